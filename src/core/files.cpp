@@ -1,0 +1,126 @@
+#include "core/files.hpp"
+
+#include <fmt/core.h>
+#include <unistd.h>
+#include <zlib.h>
+
+#include <algorithm>
+#include <array>
+#include <cstring>
+#include <filesystem>
+#include <memory>
+#include <utility>
+
+#include "core/limits.hpp"
+#include "core/quantity_text.hpp"
+#include "core/text.hpp"
+
+namespace nodrop {
+namespace fs = std::filesystem;
+
+std::string read_bytes(const std::string& path, const Place& named_at) {
+  const auto refuse = [&](std::string_view why) {
+    if (named_at.file.empty()) return InputError({path}, fmt::format("cannot read the file: {}", why));
+    return InputError(named_at, fmt::format("cannot read \"{}\": {}", path, why));
+  };
+  if (is_folder(path)) throw refuse("it is a folder");
+  const std::unique_ptr<gzFile_s, int (*)(gzFile)> file(gzopen(path.c_str(), "rb"), gzclose);
+  if (!file) throw refuse(std::strerror(errno));
+  const std::string too_large = fmt::format("it is over the limit of {}", rounded_text(limits::file_size));
+  std::error_code no_size;
+  if (const auto size = fs::file_size(path, no_size); !no_size && std::cmp_greater(size, limits::file_size.count)) {
+    throw refuse(too_large);
+  }
+  std::string bytes;
+  std::array<char, 1 << 16> block;
+  for (int count = 0; (count = gzread(file.get(), block.data(), block.size())) > 0;) {
+    if (std::ssize(bytes) + count > limits::file_size.count) throw refuse(too_large);
+    bytes.append(block.data(), count);
+  }
+  int status = Z_OK;
+  gzerror(file.get(), &status);
+  if (status != Z_OK) throw refuse(status == Z_ERRNO ? std::strerror(errno) : "its gzip data is cut short or damaged");
+  return bytes;
+}
+
+std::string read_text(const std::string& path, const Place& named_at) {
+  return decode_text(read_bytes(path, named_at), path);
+}
+
+bool file_exists(const std::string& path) {
+  std::error_code ignored;
+  return fs::exists(path, ignored);
+}
+
+bool is_folder(const std::string& path) {
+  std::error_code ignored;
+  return fs::is_directory(path, ignored);
+}
+
+std::vector<std::string> files_below(const std::string& folder) {
+  std::vector<std::string> paths;
+  std::error_code error;
+  for (fs::recursive_directory_iterator entry(folder, error), end; !error && entry != end; entry.increment(error)) {
+    std::error_code broken_link;
+    if (entry->path().filename().string().starts_with('.')) {
+      entry.disable_recursion_pending();
+    } else if (entry->is_regular_file(broken_link)) {
+      paths.push_back(entry->path().string());
+    }
+  }
+  if (error) throw InputError({folder}, "cannot read the folder: " + error.message());
+  std::ranges::sort(paths);
+  return paths;
+}
+
+std::string path_beside(const std::string& base, const std::string& path) {
+  return (fs::path(base).parent_path() / path).string();
+}
+
+std::string file_name(const std::string& path) { return fs::path(path).filename().string(); }
+
+std::string safe_file_name(std::string_view name) {
+  std::string safe(name.substr(0, 100));
+  for (char& c : safe) {
+    const auto byte = static_cast<unsigned char>(c);
+    if (byte < 128 && std::isalnum(byte) == 0 && c != '-' && c != '.') c = '_';
+  }
+  return safe.empty() || safe[0] == '.' || safe[0] == '-' ? '_' + safe : safe;
+}
+
+OutputFile::OutputFile(std::string path) : path_(std::move(path)) {
+  std::error_code reported_by_open;
+  fs::create_directories(fs::path(path_).parent_path(), reported_by_open);
+  if (!file_exists(path_) || fs::is_regular_file(path_, reported_by_open)) {
+    draft_ = fmt::format("{}.{}.part", path_, getpid());
+  }
+  file_ = std::fopen(draft_.empty() ? path_.c_str() : draft_.c_str(), "wb");
+  if (file_ == nullptr) fail();
+}
+
+OutputFile::~OutputFile() {
+  if (file_ != nullptr) std::fclose(file_);
+  if (!draft_.empty()) std::remove(draft_.c_str());
+}
+
+void OutputFile::write(std::string_view bytes) {
+  if (!bytes.empty() && std::fwrite(bytes.data(), 1, bytes.size(), file_) != bytes.size()) fail();
+}
+
+void OutputFile::commit() {
+  if (std::fclose(std::exchange(file_, nullptr)) != 0) fail();
+  if (!draft_.empty() && std::rename(draft_.c_str(), path_.c_str()) != 0) fail();
+  draft_.clear();
+}
+
+void OutputFile::fail() const {
+  throw std::runtime_error(fmt::format("cannot write {}: {}", printable(path_), std::strerror(errno)));
+}
+
+void write_file(const std::string& path, std::string_view bytes) {
+  OutputFile file(path);
+  file.write(bytes);
+  file.commit();
+}
+
+}  // namespace nodrop

@@ -1,0 +1,35 @@
+find_package(GTest REQUIRED)
+get_property(rooms GLOBAL PROPERTY NODROP_ROOMS)
+list(REVERSE rooms)
+list(TRANSFORM rooms PREPEND nodrop_)
+
+# Test code is compiled unoptimised, which halves the build; the time goes into the rooms that it calls.
+add_compile_options(-O0)
+
+file(GLOB support CONFIGURE_DEPENDS support/*.cpp)
+add_library(test_support STATIC ${support})
+target_include_directories(test_support PUBLIC ${PROJECT_SOURCE_DIR}/src ${CMAKE_CURRENT_SOURCE_DIR})
+target_link_libraries(test_support PUBLIC ${rooms} GTest::gmock GTest::gtest_main)
+target_compile_definitions(test_support PRIVATE NODROP_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+
+# A folder with *_test.cpp files is one test program, FOLDER_tests. A *_test.py file drives the built program.
+file(GLOB_RECURSE cpp_tests CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *_test.cpp)
+foreach(source ${cpp_tests})
+  string(REGEX REPLACE "/.*" "" folder ${source})
+  if(NOT TARGET ${folder}_tests)
+    add_executable(${folder}_tests)
+    target_link_libraries(${folder}_tests PRIVATE test_support)
+    add_test(NAME ${folder} COMMAND ${folder}_tests --gtest_brief=1)
+  endif()
+  target_sources(${folder}_tests PRIVATE ${source})
+endforeach()
+
+file(GLOB_RECURSE python_tests CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *_test.py)
+find_program(PYTHON python3 PATHS /usr/bin NO_DEFAULT_PATH)  # the one that sees the distribution's packages
+find_program(PYTHON python3 REQUIRED)
+foreach(script ${python_tests})
+  string(REGEX REPLACE "_test\\.py$" "" name ${script})
+  add_test(NAME ${name} COMMAND ${PYTHON} -B ${CMAKE_CURRENT_SOURCE_DIR}/${script})
+  set_tests_properties(${name} PROPERTIES LABELS optimised ENVIRONMENT
+    "NODROP=${PROJECT_BINARY_DIR}/nodrop;PYTHONPATH=${CMAKE_CURRENT_SOURCE_DIR}/support")
+endforeach()
