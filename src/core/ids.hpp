@@ -12,6 +12,21 @@ using PortIndex = std::uint16_t;  // within one node
 constexpr std::uint32_t no_id = UINT32_MAX;
 constexpr int priority_count = 8;
 
+// The ids from `first` up to `last`, without it. Unlike std::views::iota it is quick to compile, and Clang 14 takes it.
+struct IdRange {
+  struct Iterator {
+    std::uint32_t id;
+    constexpr std::uint32_t operator*() const { return id; }
+    constexpr void operator++() { ++id; }
+    constexpr bool operator==(const Iterator&) const = default;
+  };
+  std::uint32_t first = 0;
+  std::uint32_t last = 0;
+
+  constexpr Iterator begin() const { return {first}; }
+  constexpr Iterator end() const { return {last}; }
+};
+
 struct PrioritySet {
   std::uint8_t bits = 0;
 

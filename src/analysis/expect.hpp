@@ -1,0 +1,14 @@
+#pragma once
+
+#include <vector>
+
+#include "core/value.hpp"
+
+namespace nodrop {
+
+// An error for each bound in [expect] that the summary does not meet. A bound is a value to equal, a comparison such
+// as "< 500", a range such as "1..2", or { min, max }. Throws InputError for a bound that is malformed or that names
+// no figure of the summary.
+std::vector<Finding> unmet_expectations(const Value& expect, const Value& summary);
+
+}  // namespace nodrop

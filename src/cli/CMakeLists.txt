@@ -1,0 +1,11 @@
+nodrop_room(cli)
+nodrop_list(cli commands Command cli/command.hpp *_command.cpp)
+file(GLOB examples CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/examples/*)
+list(FILTER examples INCLUDE REGEX "\\.[a-z]+$")
+nodrop_embed(cli example_files ${examples})
+
+add_executable(nodrop main.cpp)
+target_include_directories(nodrop PRIVATE ${PROJECT_SOURCE_DIR}/src)
+target_compile_definitions(nodrop PRIVATE NODROP_VERSION="${PROJECT_VERSION}")
+target_link_libraries(nodrop PRIVATE nodrop_cli CLI11::CLI11)
+set_target_properties(nodrop PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})

@@ -1,0 +1,50 @@
+#include <fmt/core.h>
+
+#include <deque>
+
+#include "cli/command.hpp"
+#include "core/files.hpp"
+#include "core/json.hpp"
+#include "core/text.hpp"
+#include "core/toml.hpp"
+#include "fabric/describe.hpp"
+#include "formats/format.hpp"
+#include "scenario/scenario.hpp"
+
+namespace nodrop {
+namespace {
+
+int import_files(const Arguments& arguments) {
+  const std::string output = arguments.text("--output");
+  const Imported imported = find_importer(arguments.value("FORMAT"))
+                                .read({arguments.all("PATH"), file_name(output), arguments.all("--assume")});
+  const Fabric fabric = build_fabric(make_scenario(parse_toml(imported.scenario, output), output));
+
+  std::deque<OutputFile> files;
+  for (const NamedText& file : imported.beside) files.emplace_back(path_beside(output, file.name)).write(file.text);
+  files.emplace_back(output).write(imported.scenario);
+  for (OutputFile& file : files) file.commit();
+
+  warn(imported.findings);
+  print(arguments.has("--json")
+            ? json_text(Value::table({{"scenario", output}, {"findings", to_value(imported.findings)}}))
+            : fmt::format("Wrote {}: {}\n", printable(output), one_line(fabric)));
+  return fine;
+}
+
+}  // namespace
+
+Command import_command() {
+  std::vector<std::string> formats;
+  for (const Importer& importer : importers()) formats.push_back(fmt::format("{}: {}", importer.name, importer.about));
+  return {"import",
+          "Make a scenario from another simulator's files or from switch configurations",
+          {{.names = "FORMAT", .help = join(formats, "\n"), .required = true},
+           {"PATH", "The files", Option::many, "", true},
+           {"-o,--output", "The scenario to write", Option::one, "FILE", true},
+           {"--assume", "Give a value that the files do not", Option::many, "KEY=VALUE"},
+           {"--json", "Print one JSON document", Option::flag}},
+          import_files};
+}
+
+}  // namespace nodrop

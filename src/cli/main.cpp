@@ -1,0 +1,78 @@
+#include <CLI/CLI.hpp>
+#include <cstdio>
+
+#include "cli/command.hpp"
+#include "core/text.hpp"
+
+namespace nodrop {
+namespace {
+
+int complain(const std::string& message, ExitStatus status) {
+  std::fputs((message + '\n').c_str(), stderr);
+  return status;
+}
+
+void add_option(CLI::App& app, const Option& option, Arguments& arguments) {
+  const std::string key(split(option.names, ',').back());
+  if (option.form == Option::flag) {
+    app.add_flag_callback(
+        option.names, [&arguments, key] { arguments.given[key] = {"true"}; }, option.help);
+    return;
+  }
+  const auto store = [&arguments, key](const CLI::results_t& values) {
+    arguments.given[key] = values;
+    return true;
+  };
+  CLI::Option* added = app.add_option(option.names, store, option.help);
+  added->type_name(option.value_name)->required(option.required);
+  added->multi_option_policy(option.form == Option::many ? CLI::MultiOptionPolicy::TakeAll
+                                                         : CLI::MultiOptionPolicy::TakeLast);
+  if (option.form == Option::many && !key.starts_with('-')) added->expected(1, -1)->allow_extra_args();
+}
+
+int dispatch(int argc, char** argv) {
+  CLI::App app("A lossless RoCEv2 AI fabric in software. Start with: nodrop init", "nodrop");
+  app.set_version_flag("--version", "nodrop " NODROP_VERSION);
+  app.require_subcommand(0, 1);
+  const std::vector<Command> all = commands();
+  std::vector<std::string> names;
+  Arguments arguments;
+  for (const Command& command : all) {
+    names.push_back(command.name);
+    CLI::App* subcommand = app.add_subcommand(command.name, command.help);
+    for (const Option& option : command.options) add_option(*subcommand, option, arguments);
+  }
+  if (argc > 1 && argv[1][0] != '-' && std::find(names.begin(), names.end(), argv[1]) == names.end()) {
+    throw InputError({"nodrop"}, "unknown command " + in_quotes(argv[1]), suggest(argv[1], names));
+  }
+  try {
+    app.parse(argc, argv);
+  } catch (const CLI::Success& help_or_version) {
+    return app.exit(help_or_version);
+  } catch (const CLI::ParseError& error) {
+    const std::string command = app.get_subcommands().empty() ? "" : app.get_subcommands().front()->get_name() + ' ';
+    throw InputError({"nodrop"}, error.what(), "see nodrop " + command + "--help");
+  }
+  for (const Command& command : all) {
+    if (app.got_subcommand(command.name)) return command.run(arguments);
+  }
+  return complain(app.help(), bad_input);
+}
+
+}  // namespace
+}  // namespace nodrop
+
+int main(int argc, char** argv) {
+  using namespace nodrop;
+  try {
+    return dispatch(argc, argv);
+  } catch (const InputError& error) {
+    return complain(error.what(), bad_input);
+  } catch (const std::bad_alloc&) {
+    std::fputs("nodrop: out of memory\n", stderr);
+    return other_error;
+  } catch (const std::exception& error) {
+    std::fprintf(stderr, "nodrop: %s\n", error.what());
+    return other_error;
+  }
+}

@@ -1,0 +1,86 @@
+#include "fabric/fabric.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "core/quantity_text.hpp"
+#include "fabric/port_profiles.hpp"
+#include "fabric/profile.hpp"
+#include "fabric/topology.hpp"
+
+namespace nodrop {
+namespace {
+
+// 802.1Qcz: a switch is one level above its lowest neighbour, unless its level is pinned.
+void recognise_levels(Fabric& fabric) {
+  std::vector<std::vector<NodeId>> by_level(Node::unknown_level);
+  for (HostId host = 0; host < fabric.host_count; ++host) by_level[0].push_back(host);
+  for (const NodeId node : fabric.switches()) {
+    const std::optional<int> pinned = fabric.settings(node).deadlock.level;
+    fabric.nodes[node].level = pinned.value_or(Node::unknown_level);
+    if (pinned) by_level[*pinned].push_back(node);
+  }
+  for (int level = 0; level + 1 < Node::unknown_level; ++level) {
+    for (const NodeId node : by_level[level]) {
+      for (const PortId port : fabric.ports_of(node)) {
+        if (!fabric.ports[port].is_live()) continue;
+        Node& peer = fabric.nodes[fabric.peer_node(port)];
+        if (peer.level != Node::unknown_level) continue;
+        peer.level = level + 1;
+        by_level[level + 1].push_back(fabric.peer_node(port));
+      }
+    }
+  }
+}
+
+BufferPlan plan_buffer(const Fabric& fabric, NodeId node) {
+  const SwitchSettings& settings = fabric.settings(node);
+  BufferPlan plan;
+  double capacity_gbps = 0;
+  for (const PortId port : fabric.ports_of(node)) {
+    if (fabric.ports[port].peer == no_id) continue;
+    capacity_gbps += gbps(fabric.ports[port].speed);
+    for (const QueueProfile& queue : fabric.profile(port).queues) {
+      plan.reserved += queue.reserve + queue.egress_reserve;
+      plan.headroom += queue.headroom;
+    }
+  }
+  plan.headroom_pool = settings.pfc.headroom_pool.value_or(plan.headroom);
+  plan.total = settings.buffer.value_or(
+      std::max({32_MB, (5_KB).scaled(capacity_gbps), 2 * (plan.reserved + plan.headroom_pool)}));
+  if (plan.reserved >= plan.total) {
+    throw InputError(settings.given.place_of("buffer"),
+                     fmt::format("the buffer of {} is {}, but its ports' reserves alone take {}",
+                                 fabric.nodes[node].name, rounded_text(plan.total), rounded_text(plan.reserved)),
+                     "raise switch.buffer, or lower switch.pfc.reserve");
+  }
+  const Bytes rest = plan.total - plan.reserved;
+  plan.overcommitted = plan.headroom_pool > rest;
+  if (plan.overcommitted) plan.headroom_pool = rest - rest / 4;
+  plan.shared = rest - plan.headroom_pool;
+  return plan;
+}
+
+}  // namespace
+
+Fabric build_fabric(const Scenario& scenario) {
+  Fabric fabric{build_network(scenario.topology)};
+  fabric.seed = scenario.seed;
+  fabric.wire = read_settings<WireSettings>(scenario.wire, "wire");
+  fabric.routing = read_settings<RoutingSettings>(scenario.routing, "routing");
+
+  Overrides overrides(scenario, fabric);
+  for (HostId host = 0; host < fabric.host_count; ++host) fabric.nics.push_back(overrides.nic(host));
+  for (const NodeId node : fabric.switches()) fabric.switch_settings.push_back(overrides.whole_switch(node));
+  resolve_port_profiles(fabric, overrides);
+  overrides.refuse_unused();
+  for (const NodeId node : fabric.switches()) {
+    fabric.buffers.push_back(std::make_shared<BufferPlan>(plan_buffer(fabric, node)));
+  }
+  recognise_levels(fabric);
+  fabric.routes = Routes(fabric, fabric.routing.model, live_ports(fabric));
+  return fabric;
+}
+
+}  // namespace nodrop

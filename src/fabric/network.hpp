@@ -1,0 +1,63 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <unordered_map>
+#include <vector>
+
+#include "core/diagnostic.hpp"
+#include "core/ids.hpp"
+#include "core/units.hpp"
+
+namespace nodrop {
+
+struct Node {
+  std::string name;
+  PortId first_port = 0;
+  PortIndex port_count = 0;
+  std::uint8_t level = 0;  // 0 for a host, 1 for a leaf and so on, as 802.1Qcz recognises it
+
+  static constexpr std::uint8_t unknown_level = 255;
+};
+
+struct Port {
+  NodeId node = no_id;
+  PortId peer = no_id;  // the other end of its link, if anything is attached
+  Rate speed;
+  Time delay;
+  std::uint32_t name = no_id;  // into Network::port_names; otherwise it is called after its number
+  bool down = false;           // from the start
+
+  bool is_live() const { return peer != no_id && !down; }
+};
+
+// The nodes and their cabling. A node's ports are consecutive.
+struct Network {
+  std::string description;  // "leaf-spine, 4 leaves and 2 spines"
+  std::uint32_t host_count = 0;
+  std::uint32_t gpus_per_server = 1;  // server s holds that many hosts from s x gpus_per_server on
+  std::vector<Node> nodes;
+  std::vector<Port> ports;
+  std::vector<std::string> port_names;
+  std::vector<std::uint32_t> addresses;  // IPv4, for each host
+  std::unordered_map<std::string, NodeId> ids;
+  std::vector<Finding> findings;  // about the description itself
+
+  bool is_host(NodeId node) const { return node < host_count; }
+  std::uint32_t node_count() const { return static_cast<std::uint32_t>(nodes.size()); }
+  std::uint32_t switch_count() const { return node_count() - host_count; }
+  IdRange switches() const { return {host_count, node_count()}; }
+  IdRange ports_of(NodeId node) const {
+    return {nodes[node].first_port, nodes[node].first_port + nodes[node].port_count};
+  }
+  PortIndex index_of(PortId port) const { return port - nodes[ports[port].node].first_port; }
+  NodeId peer_node(PortId port) const { return ports[port].peer == no_id ? no_id : ports[ports[port].peer].node; }
+
+  std::string port_name(PortId port) const;   // "port3", or the name that the scenario gave
+  std::string port_label(PortId port) const;  // "leaf0:port3"
+  std::string link_label(PortId port) const;  // "leaf0:port3 to spine1"
+};
+
+std::string address_text(std::uint32_t address);
+
+}  // namespace nodrop

@@ -1,0 +1,84 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "fabric/network.hpp"
+#include "scenario/reference.hpp"
+
+namespace nodrop {
+
+struct LinkSpec {
+  Rate speed = 100_Gbps;
+  Time delay = 500_ns;
+};
+
+// The keys that describe one kind of link: PREFIXspeed, and PREFIXdelay or PREFIXcable.
+struct LinkKeys {
+  std::optional<Rate> speed;
+  std::optional<Time> delay;
+  std::optional<Cable> cable;
+
+  void declare(Parameters& p, const std::string& prefix, const std::string& links);
+  LinkSpec over(const LinkSpec& fallback, const Place& place) const;
+};
+
+// What a topology generator builds with. All hosts must be added before any switch.
+class NetworkBuilder {
+ public:
+  NetworkBuilder(const Value& table, LinkSpec link, Network& network);
+
+  const Value& table() const { return table_; }   // [topology], for places
+  const LinkSpec& link() const { return link_; }  // the scenario's speed and delay
+  Network& network() { return network_; }
+
+  // Refuses a size past the limits, before anything is allocated. Doubles, so that products cannot overflow.
+  void reserve(double hosts, double switches, double links);
+
+  // PREFIX0, PREFIX1, ...; each returns the first id.
+  NodeId add_hosts(std::int64_t count);
+  NodeId add_switches(const std::string& prefix, std::int64_t count);
+  NodeId add_host(std::string name, const Place& place);
+  NodeId add_switch(std::string name, const Place& place);
+
+  // Ports are numbered in the order that they are added.
+  void connect(NodeId a, NodeId b, const LinkSpec& link, const std::string& port_a = "",
+               const std::string& port_b = "");
+  void add_spare_port(NodeId node, const std::string& name, Rate speed);
+
+  void finish();
+
+ private:
+  PortId add_port(NodeId node, const LinkSpec& link, const std::string& name);
+
+  const Value& table_;
+  LinkSpec link_;
+  Network& network_;
+};
+
+// A value of topology.kind. A file topologies/NAME_topology.cpp defines `TopologyKind NAME_topology()`.
+struct TopologyKind {
+  Section section;
+  // Reads [topology], with the kind's own keys added to the shared ones, and returns the generator.
+  std::function<std::function<void(NetworkBuilder&)>(const Value&, Parameters&)> read;
+};
+
+// `Generator` has `declare(Parameters&)` and `build(NetworkBuilder&) const`.
+template <class Generator>
+TopologyKind topology_kind(const std::string& name, const std::string& about) {
+  return {section_of<Generator>("topology", name, about), [](const Value& table, Parameters& parameters) {
+            Generator generator;
+            generator.declare(parameters);
+            parameters.read(table, "topology");
+            return [generator](NetworkBuilder& builder) { generator.build(builder); };
+          }};
+}
+
+std::vector<TopologyKind> topology_kinds();
+std::vector<Section> topology_sections();
+
+Network build_network(const Value& topology);
+
+}  // namespace nodrop

@@ -1,0 +1,1 @@
+#include "nic/application.hpp"

@@ -1,0 +1,3 @@
+nodrop_room(scenario)
+file(GLOB presets CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/data/presets/*.toml)
+nodrop_embed(scenario builtin_preset_files ${presets})

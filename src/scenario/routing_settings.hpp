@@ -1,0 +1,20 @@
+#pragma once
+
+#include "core/units.hpp"
+#include "core/value.hpp"
+
+namespace nodrop {
+
+class Parameters;
+
+enum class RoutingModel { shortest, up_down };
+
+struct RoutingSettings {
+  RoutingModel model = RoutingModel::shortest;
+  Time detect = 1_ms;
+  Time converge = 100_ms;
+
+  void declare(Parameters& p);
+};
+
+}  // namespace nodrop

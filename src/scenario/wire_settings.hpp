@@ -1,0 +1,25 @@
+#pragma once
+
+#include "core/units.hpp"
+
+namespace nodrop {
+
+class Parameters;
+
+// What frames cost on every link. The defaults are RoCEv2 over untagged IPv4.
+struct WireSettings {
+  Bytes header{62};
+  Bytes first_header{16};
+  Bytes ack{66};
+  Bytes gap{20};
+  Bytes payload_multiple{4};
+  Bytes telemetry{42};
+
+  static constexpr Bytes least_frame{64};  // also a pause frame
+  static constexpr Bytes cnp{78};
+  static constexpr Bytes vlan_tag{4};
+
+  void declare(Parameters& p);
+};
+
+}  // namespace nodrop

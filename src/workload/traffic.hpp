@@ -1,0 +1,48 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "core/value.hpp"
+#include "nic/application.hpp"
+
+namespace nodrop {
+
+struct Fabric;
+struct Scenario;
+struct Section;
+
+// A [[traffic]] entry, read and checked. It is constant during a run, and can serve several.
+class Traffic {
+ public:
+  virtual ~Traffic() = default;
+
+  // The hosts that run an application, each once. The entry is done when all of them have finished.
+  virtual std::vector<HostId> hosts() const = 0;
+  virtual std::unique_ptr<Application> application(HostId host) const = 0;
+
+  // Adds the kind's own figures to the entry's table in the summary, which has `time_us`, `goodput_gbps` and `fct_us`.
+  // The applications are in the order of hosts(). `time` runs from the entry's start to its end, or to the run's.
+  virtual void report(const std::vector<const Application*>& /*applications*/, Time /*time*/, bool /*finished*/,
+                      Value& /*figures*/) const {}
+
+  std::string name;
+  Time start;
+  Channel channel;
+  std::optional<Time> least_signal_delay;             // set it if applications signal; it bounds the engine's window
+  std::optional<Time> ideal_time;                     // on a perfect network, where the kind knows it
+  std::vector<std::vector<HostId>> reduction_groups;  // for HostServices::reduce
+  std::vector<Finding> findings;                      // such as operations of a trace that are not modelled
+};
+
+using Workload = std::vector<std::unique_ptr<const Traffic>>;
+
+// Throws InputError. The fabric must outlive the workload.
+Workload read_workload(const Scenario& scenario, const Fabric& fabric);
+
+// [[traffic]] and its kinds, for the schema and the reference page.
+std::vector<Section> workload_sections();
+
+}  // namespace nodrop

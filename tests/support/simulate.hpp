@@ -1,0 +1,13 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "core/value.hpp"
+
+namespace nodrop::testing {
+
+// Simulates TOML text with --set assignments, and returns what `run --json` prints, without `run`.
+Value summary_of(const std::string& toml, const std::vector<std::string>& assignments = {}, int threads = 1);
+
+}  // namespace nodrop::testing
