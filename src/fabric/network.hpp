@@ -36,6 +36,10 @@ struct Network {
   std::string description;  // "leaf-spine, 4 leaves and 2 spines"
   std::uint32_t host_count = 0;
   std::uint32_t gpus_per_server = 1;  // server s holds that many hosts from s x gpus_per_server on
+  // With a front-end network the GPUs are followed by a host for each server's front-end NIC, and then by storage.
+  std::uint32_t front_end_hosts = 0;   // both of those
+  std::vector<std::uint16_t> sites;    // for each host; empty with one site
+  std::vector<std::uint16_t> islands;  // for each host; empty unless networks are apart by design
   std::vector<Node> nodes;
   std::vector<Port> ports;
   std::vector<std::string> port_names;
@@ -52,6 +56,17 @@ struct Network {
   }
   PortIndex index_of(PortId port) const { return port - nodes[ports[port].node].first_port; }
   NodeId peer_node(PortId port) const { return ports[port].peer == no_id ? no_id : ports[ports[port].peer].node; }
+
+  std::uint32_t gpu_count() const { return host_count - front_end_hosts; }
+  // A front-end host shares a scale-up interconnect with no other, so it counts as a server of its own.
+  std::uint32_t server_of(HostId host) const { return host < gpu_count() ? host / gpus_per_server : host; }
+  // The host through which a GPU's server reaches storage.
+  HostId front_end_of(HostId host) const {
+    return front_end_hosts == 0 || host >= gpu_count() ? host : gpu_count() + server_of(host);
+  }
+  std::uint32_t site_of(HostId host) const { return sites.empty() ? 0 : sites[host]; }
+  // Hosts on different islands are not meant to have a path: the rails of a rail-only fabric, and the front end.
+  std::uint32_t island_of(HostId host) const { return islands.empty() ? 0 : islands[host]; }
 
   std::string port_name(PortId port) const;   // "port3", or the name that the scenario gave
   std::string port_label(PortId port) const;  // "leaf0:port3"

@@ -6,8 +6,21 @@
 
 namespace nodrop {
 
-NetworkBuilder::NetworkBuilder(const Value& table, LinkSpec link, Network& network)
-    : table_(table), link_(link), network_(network) {}
+NetworkBuilder::NetworkBuilder(const Value& table, LinkSpec link, const ClosOptions& options, Network& network)
+    : table_(table), link_(link), options_(options), network_(network) {}
+
+void NetworkBuilder::refuse_clos_options() const {
+  ClosOptions options;
+  Parameters parameters;
+  options.declare(parameters);
+  for (const Parameter& parameter : parameters.all()) {
+    const std::string_view key = split(parameter.key, '.').front();
+    if (table_[key].is_null()) continue;
+    throw InputError(table_[key].place,
+                     fmt::format("topology.{} does not apply to kind = {}", key, in_quotes(table_["kind"].text())),
+                     "remove it, or use leaf-spine, fat-tree, clos or rail");
+  }
+}
 
 void NetworkBuilder::reserve(double hosts, double switches, double links) {
   const auto check = [&](double count, std::int64_t limit, const char* what) {

@@ -40,7 +40,8 @@ class Selector {
     if (add_range(part)) return;
     const std::size_t before = nodes_.size();
     const std::string_view pattern = lower(part) == "all" ? "*" : part;
-    for (NodeId node = 0; node < count_; ++node) {
+    const NodeId last = hosts_only_ && pattern == "*" ? network_.gpu_count() : count_;
+    for (NodeId node = 0; node < last; ++node) {
       if (matches_pattern(pattern, network_.nodes[node].name)) push(node);
     }
     if (nodes_.size() > before) return;

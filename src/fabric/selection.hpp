@@ -14,7 +14,8 @@ namespace nodrop {
 std::optional<NodeId> find_node(const Network& network, std::string_view name);
 
 // A number, a name, a range ("1-8", "host1-host8", "0-63:8" with a step), a pattern ("spine*"), "all", or several of
-// these in a list or with commas between. The order is kept, and so are repeats.
+// these in a list or with commas between. The order is kept, and so are repeats. Among hosts, "all" leaves out
+// those of the front-end network.
 std::vector<NodeId> select_nodes(const Network& network, const Value& selection);
 std::vector<HostId> select_hosts(const Network& network, const Value& selection);
 NodeId select_node(const Network& network, const Value& selection);

@@ -19,6 +19,7 @@ struct SharedKeys {
   int gpus_per_server = 1;
   Value addresses;
   int address_step = 1;
+  ClosOptions clos;
 
   void declare(Parameters& p) {
     p.add("kind", kind, "One of the kinds below.").required();
@@ -30,6 +31,7 @@ struct SharedKeys {
     p.add("addresses", addresses, "The IPv4 address of host 0, or a list with every host's.")
         .by_default("`\"10.0.0.1\"`");
     p.add("address_step", address_step, "From one host's address to the next.").between(1, 65536);
+    clos.declare(p);
   }
 };
 
@@ -96,7 +98,9 @@ LinkSpec LinkKeys::over(const LinkSpec& fallback, const Place& place) const {
 
 std::vector<Section> topology_sections() {
   std::vector<Section> sections = {section_of<SharedKeys>(
-      "topology", "", "The hosts, switches and links. Generated names are `host0`, `leaf0`, `spine0`, `core0`.")};
+      "topology", "",
+      "The hosts, switches and links. Generated names are `host0`, `leaf0`, `spine0`, `core0`. "
+      "The keys from `planes` on are for every kind but `star` and `custom`; see [Topologies](topologies.md).")};
   for (const TopologyKind& kind : topology_kinds()) sections.push_back(kind.section);
   return sections;
 }
@@ -114,12 +118,12 @@ Network build_network(const Value& topology) {
 
   Network network;
   network.gpus_per_server = keys.gpus_per_server;
-  NetworkBuilder builder(topology, keys.link.over({}, topology["cable"].place), network);
+  NetworkBuilder builder(topology, keys.link.over({}, topology["cable"].place), keys.clos, network);
   generate(builder);
   builder.finish();
-  if (network.host_count % network.gpus_per_server != 0) {
+  if (network.gpu_count() % network.gpus_per_server != 0) {
     throw InputError(topology["gpus_per_server"].place,
-                     fmt::format("{} hosts do not fill servers of {}", network.host_count, network.gpus_per_server),
+                     fmt::format("{} hosts do not fill servers of {}", network.gpu_count(), network.gpus_per_server),
                      "make the number of hosts a multiple of gpus_per_server");
   }
   assign_addresses(network, keys, topology.place);

@@ -25,14 +25,37 @@ struct LinkKeys {
   LinkSpec over(const LinkSpec& fallback, const Place& place) const;
 };
 
+// The keys that every Clos kind takes.
+struct ClosOptions {
+  int planes = 1;
+  int links_per_leaf = 1;
+  bool dual_homed = false;
+  int peer_links = 2;
+  int sites = 1;
+  int site_links = 1;
+  LinkKeys site_link;
+
+  struct FrontEnd {
+    int storage = 1;
+    int hosts_per_leaf = 32;
+    double oversubscription = 1;
+    LinkKeys link;
+    LinkKeys uplink;
+  } front_end;
+
+  void declare(Parameters& p);
+};
+
 // What a topology generator builds with. All hosts must be added before any switch.
 class NetworkBuilder {
  public:
-  NetworkBuilder(const Value& table, LinkSpec link, Network& network);
+  NetworkBuilder(const Value& table, LinkSpec link, const ClosOptions& options, Network& network);
 
   const Value& table() const { return table_; }   // [topology], for places
   const LinkSpec& link() const { return link_; }  // the scenario's speed and delay
   Network& network() { return network_; }
+  const ClosOptions& clos_options() const { return options_; }
+  void refuse_clos_options() const;  // for a kind that has no use for them
 
   // Refuses a size past the limits, before anything is allocated. Doubles, so that products cannot overflow.
   void reserve(double hosts, double switches, double links);
@@ -55,6 +78,7 @@ class NetworkBuilder {
 
   const Value& table_;
   LinkSpec link_;
+  ClosOptions options_;
   Network& network_;
 };
 

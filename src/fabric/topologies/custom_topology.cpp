@@ -118,6 +118,7 @@ struct Custom {
   }
 
   void build(NetworkBuilder& builder) const {
+    builder.refuse_clos_options();
     for (const Value* list : {&hosts, &switches, &links, &spare_ports}) {
       if (list->is_list() || list->is_null() || (list == &hosts && hosts.integer() > 0)) continue;
       throw InputError(list->place, in_quotes(list->text()) + " is not a list", "put the entries in [ ]");

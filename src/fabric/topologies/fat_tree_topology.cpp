@@ -1,6 +1,6 @@
 #include <fmt/core.h>
 
-#include "fabric/topology.hpp"
+#include "fabric/topologies/clos.hpp"
 
 namespace nodrop {
 namespace {
@@ -20,20 +20,14 @@ struct FatTree {
       throw InputError(builder.table()["k"].place, fmt::format("topology.k = {} is odd", k),
                        fmt::format("use {}", k + 1));
     }
-    const int half = k / 2, leaves = k * half, hosts = leaves * half;
-    builder.reserve(hosts, 2 * leaves + half * half, 3 * hosts);
+    const int half = k / 2;
     const LinkSpec up = uplink.over(builder.link(), builder.table()["uplink_cable"].place);
-    builder.add_hosts(hosts);
-    const NodeId leaf0 = builder.add_switches("leaf", leaves), spine0 = builder.add_switches("spine", leaves);
-    const NodeId core0 = builder.add_switches("core", half * half);
-    for (int host = 0; host < hosts; ++host) builder.connect(host, leaf0 + host / half, builder.link());
-    for (int leaf = 0; leaf < leaves; ++leaf) {
-      for (int i = 0; i < half; ++i) builder.connect(leaf0 + leaf, spine0 + leaf / half * half + i, up);
-    }
-    for (int spine = 0; spine < leaves; ++spine) {
-      for (int i = 0; i < half; ++i) builder.connect(spine0 + spine, core0 + spine % half * half + i, up);
-    }
-    builder.network().description = fmt::format("fat tree, k = {}", k);
+    build_clos(builder, {.name = fmt::format("fat tree, k = {}", k),
+                         .hosts = k * half * half,
+                         .hosts_per_leaf = half,
+                         .pods = k,
+                         .spines = {half, 1, up},
+                         .cores = {half, 1, up}});
   }
 };
 

@@ -2,7 +2,7 @@
 
 #include "core/limits.hpp"
 #include "core/text.hpp"
-#include "fabric/topology.hpp"
+#include "fabric/topologies/clos.hpp"
 
 namespace nodrop {
 namespace {
@@ -26,18 +26,17 @@ struct LeafSpine {
   }
 
   void build(NetworkBuilder& builder) const {
-    const double hosts = 1.0 * leaves * hosts_per_leaf;
-    builder.reserve(hosts, leaves + spines, hosts + 1.0 * leaves * spines * links_per_spine);
-    const LinkSpec up = uplink.over(builder.link(), builder.table()["uplink_cable"].place);
-    builder.add_hosts(std::int64_t{leaves} * hosts_per_leaf);
-    const NodeId leaf0 = builder.add_switches("leaf", leaves), spine0 = builder.add_switches("spine", spines);
-    for (int leaf = 0; leaf < leaves; ++leaf) {
-      for (int i = 0; i < hosts_per_leaf; ++i) builder.connect(leaf * hosts_per_leaf + i, leaf0 + leaf, builder.link());
-      for (int i = 0; i < spines * links_per_spine; ++i)
-        builder.connect(leaf0 + leaf, spine0 + i / links_per_spine, up);
+    const int homes = builder.clos_options().dual_homed ? 2 : 1;
+    if (leaves % homes != 0) {
+      throw InputError(builder.table()["leaves"].place, fmt::format("{} leaves do not make M-LAG pairs", leaves),
+                       fmt::format("use {}", leaves + 1));
     }
-    builder.network().description =
-        fmt::format("leaf-spine, {} and {}", counted(leaves, "leaf", "leaves"), counted(spines, "spine"));
+    const LinkSpec up = uplink.over(builder.link(), builder.table()["uplink_cable"].place);
+    build_clos(builder, {.name = fmt::format("leaf-spine, {} and {}", counted(leaves, "leaf", "leaves"),
+                                             counted(spines, "spine")),
+                         .hosts = std::int64_t{leaves} / homes * hosts_per_leaf,
+                         .hosts_per_leaf = hosts_per_leaf,
+                         .spines = {spines, links_per_spine, up}});
   }
 };
 

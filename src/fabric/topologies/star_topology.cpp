@@ -12,6 +12,7 @@ struct Star {
   }
 
   void build(NetworkBuilder& builder) const {
+    builder.refuse_clos_options();
     builder.add_hosts(hosts);
     const NodeId centre = builder.add_switches("switch", 1);
     for (HostId host = 0; host < hosts; ++host) builder.connect(host, centre, builder.link());
