@@ -1,4 +1,5 @@
 nodrop_room(workload)
 nodrop_list(workload traffic_kinds TrafficKind workload/traffic_kind.hpp *_traffic.cpp)
+nodrop_list(workload trace_formats TraceFormat workload/traces/trace_format.hpp *_trace.cpp)
 file(GLOB data CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/data/workloads/*)
 nodrop_embed(workload workload_data_files ${data})
