@@ -69,7 +69,7 @@ bool decode(const Value& value, int& field) {
 
 bool decode(const Value& value, double& field) {
   const std::string text = value.text();
-  const std::vector<std::string_view> parts = split(text, '/');
+  const std::vector<std::string_view> parts = split(text, text.find(':') == std::string::npos ? '/' : ':');  // 1/8, 3:1
   if (parts.size() != 2) return store(parse_number(text), field);
   const std::optional<double> top = parse_number(parts[0]), bottom = parse_number(parts[1]);
   if (!top || !bottom || *bottom == 0) return false;
