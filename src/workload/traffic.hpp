@@ -7,6 +7,7 @@
 
 #include "core/value.hpp"
 #include "nic/application.hpp"
+#include "workload/activity.hpp"
 
 namespace nodrop {
 
@@ -27,6 +28,9 @@ class Traffic {
   // The applications are in the order of hosts(). `time` runs from the entry's start to its end, or to the run's.
   virtual void report(const std::vector<const Application*>& /*applications*/, Time /*time*/, bool /*finished*/,
                       Value& /*figures*/) const {}
+
+  // Where each rank's time went, with a bounded timeline. Empty for a kind that has no ranks.
+  virtual Activity activity(const std::vector<const Application*>& /*applications*/) const { return {}; }
 
   std::string name;
   Time start;

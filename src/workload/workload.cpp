@@ -3,6 +3,7 @@
 #include "core/text.hpp"
 #include "fabric/fabric.hpp"
 #include "scenario/scenario.hpp"
+#include "workload/server.hpp"
 #include "workload/traffic_kind.hpp"
 
 namespace nodrop {
@@ -41,6 +42,8 @@ Workload read_workload(const Scenario& scenario, const Fabric& fabric) {
   std::vector<std::string> names;
   names.reserve(kinds.size());
   for (const TrafficKind& kind : kinds) names.push_back(kind.section.kind);
+
+  read_server(scenario);  // mistakes in it are reported even if no entry uses it
 
   Workload workload;
   for (const Value& table : scenario.traffic.items()) {

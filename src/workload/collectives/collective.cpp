@@ -1,0 +1,131 @@
+#include "workload/collectives/collective.hpp"
+
+#include <algorithm>
+#include <bit>
+
+#include "core/limits.hpp"
+#include "scenario/parameters.hpp"
+#include "workload/collectives/plan.hpp"
+
+namespace nodrop {
+namespace {
+
+using enum CollectiveOp;
+
+struct AlgorithmEntry {
+  std::string name;
+  PlanMaker* plan;
+  std::vector<CollectiveOp> ops;
+};
+
+// In the order of CollectiveAlgorithm, without `auto`.
+const std::vector<AlgorithmEntry>& algorithms() {
+  static const std::vector<AlgorithmEntry> entries = {
+      {"ring", plan_ring, {allreduce, reduce_scatter, allgather, broadcast, reduce, scan, barrier}},
+      {"tree", plan_tree, {allreduce, broadcast, reduce, barrier}},
+      {"halving-doubling", plan_halving_doubling, {allreduce, reduce_scatter, allgather, scan, barrier}},
+      {"direct",
+       plan_direct,
+       {allreduce, reduce_scatter, allgather, alltoall, broadcast, reduce, gather, scatter, barrier}},
+      {"hierarchical", plan_hierarchical, {allreduce, barrier}},
+      {"pxn", plan_pxn, {allreduce, reduce_scatter, allgather, alltoall, broadcast, reduce, gather, scatter, barrier}},
+      {"in-network", plan_in_network, {allreduce}},
+  };
+  return entries;
+}
+
+const AlgorithmEntry& entry_of(CollectiveAlgorithm algorithm) { return algorithms()[static_cast<int>(algorithm) - 1]; }
+
+// The textbook times, in seconds: latency for each hop on the longest path, plus the bytes through the busiest link.
+bool tree_beats_ring(const CollectiveGroup& group, Bytes size) {
+  const auto members = static_cast<double>(group.size());
+  const auto servers = static_cast<double>(group.servers.size());
+  const double near = group.scale_up.latency / 1_s;
+  const double far = group.network.latency / 1_s;
+  const double pass = wire_time(size, group.network.speed) / 1_s / group.rails;
+  const auto levels = static_cast<double>(std::bit_width(group.servers.size() - 1));
+  const double ring =
+      (members - servers) * near + (group.rails > 1 ? servers : servers - 1) * far + pass * (members - 1) / members;
+  // A tree's pipeline fills and drains, which costs it some of its bandwidth.
+  const double tree = (members / servers - 1) * near + levels * far + pass * 1.25;
+  return tree < ring;
+}
+
+// As NCCL roughly would: a ring, but a tree for all-reduces that latency dominates, and point-to-point operations
+// directly. It has no scan or barrier; those follow MPI libraries.
+CollectiveAlgorithm choose(const CollectiveGroup& group, const CollectiveCall& call) {
+  switch (call.op) {
+    case allreduce:
+      return group.servers.size() > 1 && tree_beats_ring(group, call.size) ? CollectiveAlgorithm::tree
+                                                                           : CollectiveAlgorithm::ring;
+    case alltoall: return group.rails > 1 ? CollectiveAlgorithm::pxn : CollectiveAlgorithm::direct;
+    case gather:
+    case scatter: return CollectiveAlgorithm::direct;
+    case scan:
+      return wire_time(call.size, group.network.speed) > group.size() * group.network.latency
+                 ? CollectiveAlgorithm::ring
+                 : CollectiveAlgorithm::halving_doubling;
+    case barrier: return CollectiveAlgorithm::halving_doubling;
+    default: return CollectiveAlgorithm::ring;
+  }
+}
+
+}  // namespace
+
+std::vector<std::string> collective_op_names() {
+  return {"allreduce", "reduce-scatter", "allgather", "alltoall", "broadcast",
+          "reduce",    "gather",         "scatter",   "scan",     "barrier"};
+}
+
+std::vector<std::string> collective_algorithm_names() {
+  std::vector<std::string> names = {"auto"};
+  for (const AlgorithmEntry& entry : algorithms()) names.push_back(entry.name);
+  return names;
+}
+
+void CollectiveOptions::declare(Parameters& p) {
+  p.choice("algorithm", algorithm, collective_algorithm_names(), "How collectives move their data.");
+  p.add("channels", channels, "Rings or pairs of trees that share the data, each with its own queue pairs.")
+      .between(1, most_channels)
+      .by_default("one for each NIC of a server");
+  p.add("chunk", chunk, "The largest message of a pipelined algorithm.")
+      .between(Bytes{1024}, limits::message_size)
+      .by_default("512 KiB or less; 16 MiB inside one server");
+}
+
+bool can_carry_out(CollectiveAlgorithm algorithm, CollectiveOp op) {
+  return algorithm == CollectiveAlgorithm::automatic || std::ranges::count(entry_of(algorithm).ops, op) > 0;
+}
+
+double bus_factor(CollectiveOp op, std::int64_t ranks) {
+  const double others = static_cast<double>(ranks - 1) / static_cast<double>(ranks);
+  if (op == allreduce) return 2 * others;
+  return op == broadcast || op == reduce || op == scan ? 1 : others;
+}
+
+CollectiveAlgorithm algorithm_for(const CollectiveGroup& group, const CollectiveCall& call) {
+  const CollectiveAlgorithm asked = group.options.algorithm;
+  return asked != CollectiveAlgorithm::automatic && can_carry_out(asked, call.op) ? asked : choose(group, call);
+}
+
+std::unique_ptr<CollectivePlan> plan_collective(const CollectiveGroup& group, CollectiveGroup::Member self,
+                                                const CollectiveCall& call) {
+  std::unique_ptr<CollectivePlan> plan = entry_of(algorithm_for(group, call)).plan(group, self, call);
+  if (group.size() == 1) plan->rounds = 0;
+  return plan;
+}
+
+std::uint32_t CollectivePlan::channels_for(Bytes size) const {
+  constexpr Bytes least_for_a_channel{4096};
+  return group_.options.channels.value_or(
+      std::clamp<std::int64_t>(size.count / least_for_a_channel.count, 1, group_.rails));
+}
+
+std::int64_t CollectivePlan::chunks_for(Bytes size, std::int64_t depth) const {
+  Bytes chunk{group_.servers.size() > 1 ? 512 << 10 : 16 << 20};
+  // Sixteen chunks for each hop keep the time that a pipeline takes to fill at a sixteenth of the whole.
+  if (depth > 0) chunk = std::clamp(size / (16 * depth), Bytes{32 << 10}, chunk);
+  return std::max<std::int64_t>(1, divide_up(size.count, group_.options.chunk.value_or(chunk).count));
+}
+
+}  // namespace nodrop

@@ -1,0 +1,29 @@
+#include "workload/server.hpp"
+
+#include "core/limits.hpp"
+#include "scenario/scenario.hpp"
+
+namespace nodrop {
+
+void ServerSettings::declare(Parameters& p) {
+  p.add("model", model, "A server from the presets. Keys that you set yourself win over it.");
+  p.add("scale_up_speed", scale_up_speed, "What one GPU can send to the others of its server, and receive from them.")
+      .between(limits::min_rate, limits::max_rate);
+  p.add("scale_up_latency", scale_up_latency, "From one GPU to another of its server.").between(1_ns, 1_ms);
+  p.add("gpu_tflops", gpu_tflops, "One GPU's peak, in 10^12 operations a second.").between(0.001, 1e6);
+  p.add("launch_latency", launch_latency, "What the collective library takes to start a collective.")
+      .between(0_ns, 1_s);
+  p.add("step_latency", step_latency, "What the library adds to each hop of a collective over the network.")
+      .between(0_ns, 1_s);
+}
+
+ServerSettings read_server(const Scenario& scenario) {
+  return read_settings<ServerSettings>(scenario.presets.apply("server", "model", scenario.server), "server");
+}
+
+std::vector<Section> server_sections() {
+  return {section_of<ServerSettings>("server", "",
+                                     "The GPUs of every server, as collectives, training jobs and traces use them.")};
+}
+
+}  // namespace nodrop

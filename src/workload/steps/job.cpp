@@ -1,0 +1,143 @@
+#include "workload/steps/job.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <set>
+
+#include "core/limits.hpp"
+#include "fabric/fabric.hpp"
+#include "scenario/nic_settings.hpp"
+#include "scenario/switch_settings.hpp"
+#include "workload/steps/rank_runner.hpp"
+
+namespace nodrop {
+namespace {
+
+const RankRunner& runner_of(const Application* application) { return static_cast<const RankRunner&>(*application); }
+
+// As if every link and switch on the way were like the sender's first.
+Time latency_between(const Fabric& fabric, HostId from, HostId to) {
+  for (const PortId port : fabric.ports_of(from)) {
+    const NodeId peer = fabric.peer_node(port);
+    if (!fabric.ports[port].is_live() || fabric.is_host(peer)) continue;
+    const int switches = std::max(1, fabric.routes.distance(fabric, peer, to));
+    return (switches + 1) * fabric.ports[port].delay + switches * fabric.settings(peer).latency +
+           2 * fabric.nic(from).latency;
+  }
+  return 1_us;
+}
+
+}  // namespace
+
+Rate host_speed(const Fabric& fabric, HostId host) {
+  Rate speed;
+  for (const PortId port : fabric.ports_of(host)) {
+    if (fabric.ports[port].is_live()) speed += fabric.ports[port].speed;
+  }
+  return std::max(limits::min_rate, std::min(speed, fabric.nic(host).pcie.value_or(speed)));
+}
+
+Job::Job(const TrafficContext& context, std::vector<HostId> hosts)
+    : fabric(context.fabric),
+      server(read_server(context.scenario)),
+      message(context.message),
+      hosts_(std::move(hosts)) {
+  const Place& place = context.table["ranks"].is_null() ? context.table.place : context.table["ranks"].place;
+  if (hosts_.empty()) throw InputError(place, "there are no ranks", "name at least one host");
+  for (Rank rank = 0; rank < rank_count(); ++rank) {
+    if (!ranks_.emplace(hosts_[rank], rank).second) {
+      throw InputError(place, fmt::format("{} has two ranks", fabric.nodes[hosts_[rank]].name), "name each host once");
+    }
+  }
+  if (message.verb == Verb::read) {
+    throw InputError(context.table["verb"].place, "ranks push their data, so they cannot use READ",
+                     R"(use "write" or "send")");
+  }
+  if (fabric.gpus_per_server > 1) least_signal_delay = server.scale_up_latency;
+}
+
+std::string Job::step_name(Rank /*rank*/, std::int64_t /*block*/, std::uint32_t step) const {
+  return fmt::format("step {}", step);
+}
+
+std::uint32_t Job::add_group(const std::vector<Rank>& members, const CollectiveOptions& options) {
+  std::vector<HostId> on;
+  on.reserve(members.size());
+  for (const Rank rank : members) on.push_back(hosts_[rank]);
+  CollectiveGroup& added = groups_.emplace_back(on, fabric.gpus_per_server, options);
+  const HostId first = on[added.servers.front().front()];
+  const HostId last = on[added.servers.back().front()];
+  added.network = {latency_between(fabric, first, last) + server.step_latency, host_speed(fabric, first)};
+  added.scale_up = {server.scale_up_latency, server.scale_up_speed};
+
+  if (options.algorithm == CollectiveAlgorithm::in_network && added.servers.size() > 1) {
+    added.first_reduction_group = reduction_groups.size();
+    for (std::uint32_t rail = 0; rail < added.rails; ++rail) {
+      std::vector<HostId>& reducers = reduction_groups.emplace_back();
+      for (const auto& members_there : added.servers) reducers.push_back(on[members_there[rail]]);
+    }
+  }
+  return groups_.size() - 1;
+}
+
+Rank Job::rank_on(HostId host) const {
+  const auto found = ranks_.find(host);
+  return found == ranks_.end() ? no_id : found->second;
+}
+
+std::vector<HostId> Job::hosts() const {
+  std::vector<HostId> all = hosts_;
+  const std::uint32_t gpus = fabric.gpus_per_server;
+  std::set<HostId> firsts;
+  for (const HostId host : hosts_) firsts.insert(host / gpus * gpus);
+  for (const HostId first : firsts) {
+    for (HostId host = first; host < first + gpus; ++host) {
+      if (!ranks_.contains(host)) all.push_back(host);
+    }
+  }
+  return all;
+}
+
+std::unique_ptr<Application> Job::application(HostId host) const { return std::make_unique<RankRunner>(*this, host); }
+
+Activity Job::activity(const std::vector<const Application*>& applications) const {
+  Activity result{labels, {}};
+  for (Rank rank = 0; rank < rank_count(); ++rank)
+    result.ranks.push_back(runner_of(applications[rank]).ledger().activity());
+  return result;
+}
+
+void Job::report(const std::vector<const Application*>& applications, Time /*time*/, bool /*finished*/,
+                 Value& figures) const {
+  double compute = 0;
+  double all_exposed = 0;
+  std::vector<double> exposed(labels.size());
+  std::vector<bool> communicates(labels.size());
+  for (Rank rank = 0; rank < rank_count(); ++rank) {
+    const Ledger& ledger = runner_of(applications[rank]).ledger();
+    compute += microseconds(ledger.activity().compute);
+    for (std::size_t label = 0; label < labels.size(); ++label) {
+      exposed[label] += microseconds(ledger.activity().exposed[label]);
+      all_exposed += microseconds(ledger.activity().exposed[label]);
+      if (ledger.has_communicated(label)) communicates[label] = true;
+    }
+  }
+  figures.set("compute_us", compute / rank_count());
+  figures.set("exposed_communication_us", all_exposed / rank_count());
+  for (std::size_t label = 0; label < labels.size() && labels.size() > 1; ++label) {
+    if (communicates[label]) figures.set(fmt::format("exposed_{}_us", labels[label]), exposed[label] / rank_count());
+  }
+}
+
+std::optional<Time> Job::iteration_time(const std::vector<const Application*>& applications) const {
+  Time slowest;
+  for (Rank rank = 0; rank < rank_count(); ++rank) {
+    const std::optional<Time> mean = runner_of(applications[rank]).ledger().mean_iteration();
+    if (!mean) return std::nullopt;
+    slowest = std::max(slowest, *mean);
+  }
+  return slowest;
+}
+
+}  // namespace nodrop

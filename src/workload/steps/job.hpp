@@ -1,0 +1,81 @@
+#pragma once
+
+#include <deque>
+#include <memory>
+#include <optional>
+#include <unordered_map>
+
+#include "workload/collectives/group.hpp"
+#include "workload/server.hpp"
+#include "workload/steps/step.hpp"
+#include "workload/traffic_kind.hpp"
+
+namespace nodrop {
+
+// A traffic entry whose ranks carry out steps. A kind derives from it and supplies the blocks.
+class Job : public Traffic {
+ public:
+  // Rank r runs on hosts[r]. Throws InputError if there are none or one is repeated.
+  Job(const TrafficContext& context, std::vector<HostId> hosts);
+
+  // A rank's blocks, one after the other, and null after the last. Each is asked for when the one before has ended,
+  // from any thread, so a long job can make them as it goes. Peers, groups, labels and dependencies must exist.
+  virtual std::shared_ptr<const Block> block(Rank rank, std::int64_t index) const = 0;
+
+  // What a stalled run calls a step.
+  virtual std::string step_name(Rank rank, std::int64_t block, std::uint32_t step) const;
+
+  // For Step::collective. The members are distinct ranks, at least one.
+  std::uint32_t add_group(const std::vector<Rank>& members, const CollectiveOptions& options = {});
+
+  // The ranks' hosts in order, and then the other GPUs of their servers, which may have to relay.
+  std::vector<HostId> hosts() const final;
+  std::unique_ptr<Application> application(HostId host) const final;
+  Activity activity(const std::vector<const Application*>& applications) const final;
+
+  // Means over the ranks: compute_us, exposed_communication_us and, if there are several labels, exposed_LABEL_us for
+  // those that communicate.
+  void report(const std::vector<const Application*>& applications, Time time, bool finished,
+              Value& figures) const override;
+
+  // The mean time of an iteration on the slowest rank, once every rank has ended one.
+  std::optional<Time> iteration_time(const std::vector<const Application*>& applications) const;
+
+  std::uint32_t rank_count() const { return hosts_.size(); }
+  HostId host_of(Rank rank) const { return hosts_[rank]; }
+  Rank rank_on(HostId host) const;  // or no_id
+  const CollectiveGroup& group(std::uint32_t id) const { return groups_[id]; }
+
+  const Fabric& fabric;
+  const ServerSettings server;
+  const Message message;  // what every message starts from
+
+  // Time in which a rank only communicates is charged to the first label here that has a step under way, background
+  // steps last. At most 256.
+  std::vector<std::string> labels = {"communication"};
+
+  std::optional<Rate> site_rate;  // the most that a host sends to other sites
+
+ private:
+  std::vector<HostId> hosts_;
+  std::unordered_map<HostId, Rank> ranks_;
+  std::deque<CollectiveGroup> groups_;
+};
+
+// A job that is known in full beforehand, such as a trace: a block for each rank. Ranks may share one.
+class ListedJob : public Job {
+ public:
+  using Job::Job;
+
+  std::shared_ptr<const Block> block(Rank rank, std::int64_t index) const override {
+    return index < iterations ? blocks[rank] : nullptr;
+  }
+
+  std::vector<std::shared_ptr<const Block>> blocks;
+  std::int64_t iterations = 1;
+};
+
+// The payload rate of all of a host's live links together, within its PCIe limit.
+Rate host_speed(const Fabric& fabric, HostId host);
+
+}  // namespace nodrop

@@ -1,0 +1,63 @@
+#include "workload/steps/ledger.hpp"
+
+#include <algorithm>
+
+namespace nodrop {
+
+Ledger::Ledger(HostId host, std::size_t labels, std::size_t most_spans) : labels_(labels), most_spans_(most_spans) {
+  activity_.host = host;
+  activity_.exposed.resize(labels);
+}
+
+void Ledger::open(Time now) { opened_ = counted_until_ = now; }
+
+void Ledger::begin(const Step& step, Time now) { count(step, 1, now); }
+
+void Ledger::end(const Step& step, Time began, Time now) {
+  count(step, -1, now);
+  if (now == began) return;
+  if (activity_.spans.size() < most_spans_) {
+    activity_.spans.push_back({began, now, step.label, step.kind == Step::Kind::compute});
+  } else {
+    activity_.has_every_span = false;
+  }
+}
+
+void Ledger::end_iteration(Time now) {
+  ++iterations_;
+  last_iteration_ = now;
+}
+
+std::optional<Time> Ledger::mean_iteration() const {
+  if (iterations_ == 0) return std::nullopt;
+  return (last_iteration_ - opened_) / iterations_;
+}
+
+void Ledger::count(const Step& step, int change, Time now) {
+  const Time passed = now - counted_until_;
+  counted_until_ = now;
+  if (communicating_ > 0) activity_.communication += passed;
+  if (computing_ > 0) {
+    activity_.compute += passed;
+  } else if (communicating_ > 0) {
+    activity_.exposed[label_to_charge()] += passed;
+  }
+
+  if (step.kind == Step::Kind::compute) {
+    computing_ += change;
+    return;
+  }
+  communicating_ += change;
+  Label& label = labels_[step.label];
+  (step.background ? label.background : label.foreground) += change;
+  label.used = true;
+}
+
+std::size_t Ledger::label_to_charge() const {
+  auto found = std::ranges::find_if(labels_, [](const Label& label) { return label.foreground > 0; });
+  if (found == labels_.end())
+    found = std::ranges::find_if(labels_, [](const Label& label) { return label.background > 0; });
+  return found - labels_.begin();
+}
+
+}  // namespace nodrop

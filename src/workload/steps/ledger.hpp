@@ -1,0 +1,43 @@
+#pragma once
+
+#include <optional>
+
+#include "workload/activity.hpp"
+#include "workload/steps/step.hpp"
+
+namespace nodrop {
+
+// Adds up where one rank's time goes.
+class Ledger {
+ public:
+  Ledger(HostId host, std::size_t labels, std::size_t most_spans);
+
+  void open(Time now);
+  void begin(const Step& step, Time now);
+  void end(const Step& step, Time began, Time now);
+  void end_iteration(Time now);
+
+  const RankActivity& activity() const { return activity_; }
+  bool has_communicated(std::size_t label) const { return labels_[label].used; }
+  std::optional<Time> mean_iteration() const;
+
+ private:
+  struct Label {
+    int foreground = 0;  // steps under way
+    int background = 0;
+    bool used = false;
+  };
+
+  void count(const Step& step, int change, Time now);
+  std::size_t label_to_charge() const;
+
+  RankActivity activity_;
+  std::vector<Label> labels_;
+  std::size_t most_spans_;
+  int computing_ = 0;
+  int communicating_ = 0;
+  Time opened_, counted_until_, last_iteration_;
+  std::int64_t iterations_ = 0;
+};
+
+}  // namespace nodrop

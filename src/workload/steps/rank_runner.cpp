@@ -1,0 +1,253 @@
+#include "workload/steps/rank_runner.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <numeric>
+
+#include "core/random.hpp"
+#include "core/text.hpp"
+#include "fabric/fabric.hpp"
+#include "workload/steps/job.hpp"
+
+namespace nodrop {
+namespace {
+
+// A waiter names a task, what it waits for and, in a collective, the strand.
+enum Event : std::uint64_t { step_ends, launched, strand_sent, strand_received };
+
+std::uint64_t waiter_of(std::uint32_t task, Event event, std::uint64_t strand = 0) {
+  return strand << 34 | event << 32 | task;
+}
+
+// The timeline of a whole job stays within a few megabytes.
+std::size_t spans_for_each(std::uint32_t ranks) { return std::min<std::size_t>(4096, 262'144 / ranks); }
+
+}  // namespace
+
+RankRunner::RankRunner(const Job& job, HostId self)
+    : Courier(job, self),
+      rank_(job.rank_on(self)),
+      ledger_(self, job.labels.size(), spans_for_each(job.rank_count())) {}
+
+void RankRunner::start(HostServices& host) {
+  started_ = true;
+  ledger_.open(host.now());
+  proceed(host);
+}
+
+void RankRunner::on_done(HostServices& host, std::uint64_t waiter) {
+  const auto id = static_cast<std::uint32_t>(waiter);
+  const auto event = static_cast<Event>(waiter >> 32 & 3);
+  const auto strand = static_cast<std::uint32_t>(waiter >> 34);
+  if (event == step_ends) {
+    end(host, id);
+  } else if (event == launched) {
+    launch(host, id);
+  } else {
+    Strand& state = tasks_[id].strands[strand];
+    --(event == strand_sent ? state.unacknowledged : state.awaited);
+    advance(host, id, strand);
+  }
+  proceed(host);
+}
+
+void RankRunner::on_arrival(HostServices& host, const Envelope& envelope) {
+  if (const std::optional<std::uint64_t> waiter = matcher_.arrive(envelope)) on_done(host, *waiter);
+}
+
+// Does all that can be done now. A loop, since a long run of steps that take no time would overflow the stack.
+void RankRunner::proceed(HostServices& host) {
+  do {
+    // Beginning one may add others.
+    for (std::size_t next = 0; next < runnable_.size();) begin(host, runnable_[next++]);
+    runnable_.clear();
+  } while (block_left_ == 0 && !finished_ && turn_to_next_block(host));
+}
+
+bool RankRunner::turn_to_next_block(HostServices& host) {
+  if (block_is_open_) {
+    if (block_ && block_->ends_iteration) ledger_.end_iteration(host.now());
+    block_ = rank_ == no_id ? nullptr : job_.block(rank_, ++block_index_);
+    block_is_open_ = false;
+  }
+  if (tasks_.size() > 0 && (!block_ || block_->waits_for_background)) return false;
+  if (!block_) {
+    finished_ = true;
+    host.finish();
+    return false;
+  }
+  open_block();
+  return true;
+}
+
+void RankRunner::open_block() {
+  const std::vector<Step>& steps = block_->steps;
+  const std::vector<Block::Dependency>& dependencies = block_->dependencies;
+  block_is_open_ = true;
+  block_left_ = steps.size();
+  unmet_.assign(steps.size(), 0);
+  first_dependent_.assign(steps.size() + 1, 0);
+  for (const Block::Dependency& dependency : dependencies) {
+    ++unmet_[dependency.step];
+    ++first_dependent_[dependency.on];
+  }
+  std::partial_sum(first_dependent_.begin(), first_dependent_.end(), first_dependent_.begin());
+  dependents_.resize(dependencies.size());
+  for (std::size_t index = dependencies.size(); index-- > 0;)
+    dependents_[--first_dependent_[dependencies[index].on]] = index;
+
+  call_numbers_.resize(steps.size());
+  for (std::uint32_t index = 0; index < steps.size(); ++index) {
+    const Step& step = steps[index];
+    if (step.kind == Step::Kind::collective) call_numbers_[index] = calls_[{step.group, step.tag}]++;
+    if (unmet_[index] == 0) release(index);
+  }
+}
+
+void RankRunner::release(std::uint32_t index) {
+  const Step& step = block_->steps[index];
+  const std::uint32_t id = tasks_.add(
+      {.step = step, .block = block_index_, .index = index, .key = key_of(step.group, step.tag, call_numbers_[index])});
+  if (step.background) --block_left_;
+  if (step.stream != no_stream) {
+    std::list<std::uint32_t>& queue = streams_[step.stream];
+    queue.push_back(id);
+    if (queue.size() > 1) return;
+  }
+  runnable_.push_back(id);
+}
+
+// A block ends only when all its steps are ready, so a task from an earlier one has no dependents left.
+void RankRunner::satisfy_dependents(const Task& task, bool of_start) {
+  if (task.block != block_index_) return;
+  const std::uint32_t index = task.index;  // releasing a step may move the task
+  for (std::uint32_t next = first_dependent_[index]; next < first_dependent_[index + 1]; ++next) {
+    const Block::Dependency& dependency = block_->dependencies[dependents_[next]];
+    if (dependency.on_start == of_start && --unmet_[dependency.step] == 0) release(dependency.step);
+  }
+}
+
+void RankRunner::begin(HostServices& host, std::uint32_t id) {
+  const Step step = tasks_[id].step;
+  tasks_[id].began = host.now();
+  ledger_.begin(step, host.now());
+  satisfy_dependents(tasks_[id], true);
+  const std::uint64_t waiter = waiter_of(id, step_ends);
+  switch (step.kind) {
+    case Step::Kind::compute: return step.duration > 0_ns ? wait(host, step.duration, waiter) : end(host, id);
+    case Step::Kind::send: return send(host, {job_.host_of(step.peer), step.tag, step.size, priority_of(step)}, waiter);
+    case Step::Kind::receive:
+      if (matcher_.post({step.peer == any_rank ? Envelope::any_host : job_.host_of(step.peer), step.tag}, waiter))
+        end(host, id);
+      return;
+    case Step::Kind::collective:
+      if (job_.group(step.group).size() == 1) return end(host, id);
+      return wait(host, job_.server.launch_latency, waiter_of(id, launched));
+  }
+}
+
+void RankRunner::end(HostServices& host, std::uint32_t id) {
+  const Task task = tasks_.take(id);
+  ledger_.end(task.step, task.began, host.now());
+  if (!task.step.background) --block_left_;
+  if (task.step.stream != no_stream) {
+    std::list<std::uint32_t>& queue = streams_[task.step.stream];
+    queue.pop_front();
+    if (!queue.empty()) runnable_.push_back(queue.front());
+  }
+  satisfy_dependents(task, false);
+}
+
+void RankRunner::launch(HostServices& host, std::uint32_t id) {
+  Task& task = tasks_[id];
+  const Step& step = task.step;
+  const CollectiveGroup& group = job_.group(step.group);
+  task.plan = plan_collective(group, group.member_on(self_), {step.op, step.returning, step.peer, step.size});
+  const std::uint32_t strands = task.plan->strands;
+  task.strands.resize(strands);
+  task.strands_left = strands;
+  for (std::uint32_t strand = 0; strand < strands; ++strand) advance(host, id, strand);
+}
+
+void RankRunner::advance(HostServices& host, std::uint32_t id, std::uint32_t strand) {
+  Task& task = tasks_[id];
+  Strand& state = task.strands[strand];
+  const CollectivePlan& plan = *task.plan;
+  const CollectiveGroup& group = job_.group(task.step.group);
+  const int priority = priority_of(task.step);
+  const std::uint64_t topic =
+      Envelope::collective_topics | key_of(task.key, plan.conversation(strand)) % Envelope::collective_topics;
+  const std::uint8_t lane = plan.keeps_queue_pairs ? strand % plan.channels : no_lane;
+
+  while (state.awaited == 0 && state.next_round < plan.rounds &&
+         state.unacknowledged <= std::max(CollectivePlan::slots - 1, state.last_sends)) {
+    round_.clear();
+    plan.fill(strand, state.next_round++, round_);
+    state.last_sends = 0;
+    for (const Transfer& transfer : round_) {
+      if (transfer.kind == Transfer::send) {
+        ++state.last_sends;
+        send(host, {group.hosts[transfer.peer], topic, transfer.data.size, priority, lane, plan.stays_on_rails},
+             waiter_of(id, strand_sent, strand));
+      } else if (transfer.kind == Transfer::reduce_in_network) {
+        ++state.awaited;
+        reduce(host, group.first_reduction_group + transfer.peer, transfer.data.size, priority,
+               waiter_of(id, strand_received, strand));
+      } else if (!matcher_.post({group.hosts[transfer.peer], topic}, waiter_of(id, strand_received, strand))) {
+        ++state.awaited;
+      }
+    }
+    state.unacknowledged += state.last_sends;
+  }
+  const bool has_ended = state.awaited == 0 && state.unacknowledged == 0 && state.next_round == plan.rounds;
+  if (has_ended && --task.strands_left == 0) end(host, id);
+}
+
+int RankRunner::priority_of(const Step& step) const {
+  return step.priority < 0 ? job_.message.priority : step.priority;
+}
+
+std::string RankRunner::waiting_for() const {
+  if (finished_ || !started_) return "";
+  if (lost_to_ == self_) return "gave up on a reduction in the network";
+  if (lost_to_ != no_id) return fmt::format("gave up on a message to {}", job_.fabric.nodes[lost_to_].name);
+  const auto& posted = matcher_.posted();
+  if (posted.empty()) return tasks_.size() > 0 ? "waits for its messages to be delivered" : describe_cycle();
+  const auto oldest = std::ranges::min_element(posted, {}, [](const auto& entry) { return entry.second.order; });
+  const std::string more = posted.size() > 1 ? fmt::format(", and for {} more", posted.size() - 1) : "";
+  return describe(oldest->first, oldest->second.waiter) + more;
+}
+
+std::string RankRunner::describe(const Envelope& wanted, std::uint64_t waiter) const {
+  const Task& task = tasks_[static_cast<std::uint32_t>(waiter)];
+  const std::string peer = wanted.host == Envelope::any_host ? "any rank"
+                                                             : fmt::format("rank {} ({})", job_.rank_on(wanted.host),
+                                                                           job_.fabric.nodes[wanted.host].name);
+  const std::string where = job_.step_name(rank_, task.block, task.index);
+  if (wanted.is_collective()) {
+    return fmt::format("waits at {} for {} in a collective ({})", where, peer,
+                       collective_op_names()[static_cast<int>(task.step.op)]);
+  }
+  return fmt::format("waits at {} for a message from {} with {}", where, peer,
+                     wanted.topic == Envelope::any_topic ? "any tag" : fmt::format("tag {}", wanted.topic));
+}
+
+// Nothing runs, so every step that is not ready depends on another such step, and following them leads into a cycle.
+std::string RankRunner::describe_cycle() const {
+  std::vector<std::uint32_t> blocker(unmet_.size(), no_id);
+  std::uint32_t step = no_id;
+  for (const Block::Dependency& dependency : block_->dependencies) {
+    if (unmet_[dependency.on] == 0) continue;
+    blocker[dependency.step] = dependency.on;
+    step = dependency.step;
+  }
+  for (std::size_t hop = 0; hop < blocker.size(); ++hop) step = blocker[step];
+  std::vector<std::string> names = {job_.step_name(rank_, block_index_, step)};
+  for (std::uint32_t next = blocker[step]; next != step; next = blocker[next]) {
+    names.push_back(job_.step_name(rank_, block_index_, next));
+  }
+  return fmt::format("waits in a cycle of dependencies: {}", abridged(names, 6));
+}
+
+}  // namespace nodrop
