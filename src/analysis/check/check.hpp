@@ -1,0 +1,67 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "core/ids.hpp"
+#include "core/value.hpp"
+
+// Finds loss, deadlock and misconfiguration without simulating. docs/check.md describes every rule.
+namespace nodrop {
+
+struct Model;
+struct Section;
+
+struct CheckOptions {
+  int failures = 0;  // also search every combination of up to this many failed links
+};
+
+// One buffer of a cycle, and a flow whose packets wait in it for the next one.
+struct CycleStep {
+  PortId port = no_id;  // where they arrive
+  int priority = 0;
+  HostId from = 0;
+  HostId to = 0;
+  int sent_priority = 0;  // before any rewrite
+};
+
+struct BufferCycle {
+  std::vector<CycleStep> steps;
+  std::vector<PortId> failed;  // one end of each link that must fail first
+};
+
+struct FailureSearch {
+  int failures = 0;
+  int complete_up_to = 0;     // every combination of this many links or fewer was covered
+  std::int64_t links = 0;     // that can fail
+  std::int64_t examined = 0;  // combinations; each stands for all that are symmetric to it
+};
+
+struct CheckResult {
+  std::optional<bool> deadlock_free;  // on converged routes; nothing if the search was cut short
+  std::optional<BufferCycle> cycle;
+  std::optional<BufferCycle> transient_cycle;  // between local repair and convergence
+  FailureSearch search;
+  std::vector<Finding> findings;  // errors first; a waived one is a note
+
+  bool has_errors() const;
+};
+
+// These throw InputError for a mistake in [check].
+CheckResult check(const Model& model, const CheckOptions& options = {});
+
+// The errors that are not waived. To stay quick, it leaves out the cycle search from some 40,000 hosts on.
+std::vector<Finding> errors_before_run(const Model& model);
+
+// [check], for the schema and the reference page.
+std::vector<Section> check_sections();
+
+Value to_value(const CheckResult& result, const Model& model);
+std::string to_text(const CheckResult& result, const Model& model);
+
+// A scenario, as TOML to be saved at `path`, whose traffic tries to fill the result's cycle. It must have one.
+std::string witness_text(const CheckResult& result, const Model& model, const std::string& path);
+
+}  // namespace nodrop
