@@ -8,9 +8,11 @@
 #include <span>
 #include <tuple>
 
+#include "core/limits.hpp"
 #include "core/text.hpp"
 #include "fabric/fabric.hpp"
 #include "fabric/selection.hpp"
+#include "scenario/nic_settings.hpp"
 #include "scenario/scenario.hpp"
 
 namespace nodrop {
@@ -112,13 +114,41 @@ class FlowSender final : public Application {
   std::map<std::uint32_t, Gate> gates_;
 };
 
+bool signals_other_hosts(const FlowList& list) {
+  return std::ranges::any_of(list.flows, [&](const ListedFlow& flow) {
+    const auto is_elsewhere = [&](std::uint32_t gate) { return list.gates[gate].host != flow.from; };
+    return flow.opens != no_id && std::ranges::any_of(list.openings[flow.opens], is_elsewhere);
+  });
+}
+
+// When the last frame would have crossed the busiest host's links, if nothing else held it up.
+Time busiest_nic_time(std::vector<ListedFlow> flows, const Fabric& fabric, Verb verb) {
+  std::ranges::stable_sort(flows, {}, &ListedFlow::start);
+  std::map<std::pair<HostId, bool>, Time> busy;
+  Time last;
+  for (const ListedFlow& flow : flows) {
+    const Bytes payload = fabric.nic(verb == Verb::read ? flow.to : flow.from).rdma_mtu;
+    const Bytes bytes = flow.size + divide_up(flow.size.count, payload.count) * (fabric.wire.header + fabric.wire.gap);
+    for (const HostId host : {flow.from, flow.to}) {
+      Time& until = busy[{host, host == flow.to}];
+      until = std::min(std::max(until, flow.start) + wire_time(bytes, host_speed(fabric, host)), never);
+      last = std::max(last, until);
+    }
+  }
+  return last;
+}
+
 class ListedTraffic final : public Traffic {
  public:
   ListedTraffic(FlowList list, const TrafficContext& context) : list_(std::move(list)), message_(context.message) {
     std::ranges::stable_sort(list_.flows, {}, [](const ListedFlow& flow) {
       return std::tuple(flow.from, flow.gate, flow.needs, flow.start);
     });
-    if (!list_.gates.empty()) least_signal_delay = context.scenario.control_delay;
+    findings = list_.findings;
+    if (signals_other_hosts(list_)) least_signal_delay = context.scenario.control_delay;
+    if (list_.gates.empty() && plain_word(context.table["transport"].text()) != "tcp") {
+      ideal_time = busiest_nic_time(list_.flows, context.fabric, message_.verb);
+    }
   }
 
   std::vector<HostId> hosts() const override {
@@ -142,13 +172,18 @@ class ListedTraffic final : public Traffic {
 
 }  // namespace
 
-ListedFlow& FlowList::add(const TrafficContext& context, HostId from, HostId to, Bytes size) {
-  flows.push_back({.from = from, .to = to, .size = size, .priority = context.message.priority});
-  return flows.back();
+ListedFlow listed_flow(const TrafficContext& context, HostId from, HostId to, Bytes size) {
+  return {.from = from, .to = to, .size = size, .priority = context.message.priority};
 }
 
 std::unique_ptr<Traffic> flow_list_traffic(FlowList list, const TrafficContext& context) {
   return std::make_unique<ListedTraffic>(std::move(list), context);
+}
+
+Rate host_speed(const Network& network, HostId host) {
+  Rate speed;
+  for (const PortId port : network.ports_of(host)) speed += network.ports[port].speed;
+  return std::max(speed, limits::min_rate);
 }
 
 std::vector<HostId> select_peers(const Value& selection, const TrafficContext& context) {

@@ -21,14 +21,13 @@ struct FlowKeys {
   }
 
   std::unique_ptr<Traffic> build(const TrafficContext& context) const {
-    FlowList list;
-    ListedFlow& flow = list.add(context, select_host(context.fabric, from), select_host(context.fabric, to), size);
+    ListedFlow flow = listed_flow(context, select_host(context.fabric, from), select_host(context.fabric, to), size);
     if (flow.from == flow.to) {
       throw InputError(to.place, context.fabric.nodes[flow.to].name + " would send to itself", "choose another host");
     }
     flow.source_port = source_port.value_or(0);
     flow.destination_port = destination_port;
-    return flow_list_traffic(std::move(list), context);
+    return flow_list_traffic({{flow}}, context);
   }
 };
 

@@ -21,7 +21,7 @@ struct IncastKeys {
     const HostId receiver = select_host(context.fabric, to);
     FlowList list;
     for (const HostId sender : select_hosts(context.fabric, from)) {
-      if (sender != receiver) list.add(context, sender, receiver, size);
+      if (sender != receiver) list.flows.push_back(listed_flow(context, sender, receiver, size));
     }
     if (list.flows.empty()) {
       throw InputError(to.place, context.fabric.nodes[receiver].name + " would send to itself",

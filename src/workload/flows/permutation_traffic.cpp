@@ -38,7 +38,9 @@ struct PermutationKeys {
     Random random(context.key);
     while (!std::ranges::equal(senders, receivers, std::not_equal_to())) random.shuffle(receivers);
     FlowList list;
-    for (std::size_t i = 0; i < senders.size(); ++i) list.add(context, senders[i], receivers[i], size);
+    for (std::size_t i = 0; i < senders.size(); ++i) {
+      list.flows.push_back(listed_flow(context, senders[i], receivers[i], size));
+    }
     return flow_list_traffic(std::move(list), context);
   }
 };

@@ -23,9 +23,7 @@ struct Arrivals {
 class PoissonSender final : public Application {
  public:
   PoissonSender(const Arrivals& arrivals, HostId host) : arrivals_(arrivals), random_(key_of(arrivals.key, host)) {
-    Rate speed;
-    for (const PortId port : arrivals.fabric.ports_of(host)) speed += arrivals.fabric.ports[port].speed;
-    mean_gap_ = arrivals.sizes.mean() * 8e12 / (arrivals.load * static_cast<double>(std::max(speed, 1_Mbps).count));
+    mean_gap_ = arrivals.sizes.mean() * 8000 / (arrivals.load * gbps(host_speed(arrivals.fabric, host)));
   }
 
   void start(HostServices& host) override {

@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "workload/flows/flow_list.hpp"
+#include "formats/flows/flow_table.hpp"
 
 namespace nodrop {
 

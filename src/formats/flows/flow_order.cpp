@@ -1,4 +1,4 @@
-#include "workload/flows/flow_order.hpp"
+#include "formats/flows/flow_order.hpp"
 
 #include <fmt/core.h>
 
