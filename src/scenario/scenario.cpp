@@ -105,6 +105,7 @@ void Scenario::declare(Parameters& p) {
   p.add("control_delay", control_delay, "What one host causes at another without a packet takes this long.")
       .between(1_ns, 1_s);
   p.add("presets", preset_files, "Files with presets of your own.");
+  p.add("origins", origins, "The file in which `nodrop import config` noted the configuration line of each value.");
   p.add("topology", topology, "The hosts, switches and links.").required();
   p.add("wire", wire, "Frame sizes.");
   p.add("switch", switch_settings, "Settings of every switch.");

@@ -25,7 +25,7 @@ struct Scenario {
   std::int64_t seed = 1;
   std::optional<Time> stop;
   Time control_delay = 1_us;
-  Value preset_files;
+  Value preset_files, origins;
   Value topology, wire, switch_settings, nic_settings, server, routing, expect, check, monitor, tune;
   Value overrides, traffic, faults, tenants;  // lists of tables; every traffic entry has a unique `name`
 
