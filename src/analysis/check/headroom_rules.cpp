@@ -9,6 +9,16 @@
 #include "fabric/headroom.hpp"
 
 namespace nodrop {
+namespace {
+
+// Vendors' tables often assume large frames, which waste little of their cells.
+Bytes headroom_for_full_frames(const PortKind& kind, const WireSettings& wire) {
+  const PortProfile& port = *kind.profile;
+  return worst_case_headroom({kind.speed, kind.delay, kind.peer->reaction, port.latency, port.largest_frame,
+                              port.largest_frame, wire.gap, port.settings->cell});
+}
+
+}  // namespace
 
 void check_headroom(const Survey& survey, Flaws& flaws) {
   for (const PortKind& kind : survey.port_kinds) {
@@ -26,7 +36,9 @@ void check_headroom(const Survey& survey, Flaws& flaws) {
            .place = place_if_given(queue.settings->given, "pfc.headroom"),
            .keys = R"(switch.pfc.headroom = "auto")",
            .priorities = PrioritySet::only(priority),
-           .advice = fmt::format("On this port that is {} bytes.", queue.needed_headroom.count)},
+           .advice =
+               fmt::format("On this port that is {} bytes; {} would do if every frame were of full size.",
+                           queue.needed_headroom.count, headroom_for_full_frames(kind, survey.fabric.wire).count)},
           kind.ports);
     }
   }

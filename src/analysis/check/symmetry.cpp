@@ -47,6 +47,15 @@ class Labelling {
 
   bool is_finished() const { return cells_ == order_.size(); }
 
+  // How many kinds of link the colours tell apart. No symmetry can leave fewer.
+  std::size_t link_kinds(std::size_t links) const {
+    std::vector<std::uint64_t> keys(links);
+    for (std::size_t vertex = 0; vertex < arcs_.size(); ++vertex) {
+      for (const Arc& arc : arcs_[vertex]) keys[arc.link] += key_of(colours_[vertex], arc.colour);
+    }
+    return std::set(keys.begin(), keys.end()).size();
+  }
+
   Vertices finish(Random& random) {
     for (std::size_t turn = 0; turn < order_.size() && !is_finished(); ++turn) {
       single_out(random);
@@ -110,28 +119,33 @@ class Labelling {
 // Sets of links, each named by its first.
 class Orbits {
  public:
-  explicit Orbits(std::size_t links) : parents_(links) { std::iota(parents_.begin(), parents_.end(), 0); }
+  explicit Orbits(std::size_t links) : parents_(links), count_(links) {
+    std::iota(parents_.begin(), parents_.end(), 0);
+  }
+
+  std::size_t count() const { return count_; }
 
   std::uint32_t first_of(std::uint32_t link) {
     while (parents_[link] != link) link = parents_[link] = parents_[parents_[link]];
     return link;
   }
 
-  bool unite(std::uint32_t a, std::uint32_t b) {
+  void unite(std::uint32_t a, std::uint32_t b) {
     a = first_of(a);
     b = first_of(b);
     parents_[std::max(a, b)] = std::min(a, b);
-    return a != b;
+    if (a != b) --count_;
   }
 
  private:
   Vertices parents_;
+  std::size_t count_;
 };
 
 bool alike(const Arc& a, const Arc& b) { return a.to == b.to && a.colour == b.colour; }
 
-// If `image` is a symmetry, unites each link with its image. Returns whether that was news.
-bool apply_symmetry(const Arcs& arcs, const std::vector<std::uint64_t>& colours, const Vertices& image,
+// If `image` is a symmetry, unites each link with its image.
+void apply_symmetry(const Arcs& arcs, const std::vector<std::uint64_t>& colours, const Vertices& image,
                     Orbits& orbits) {
   std::vector<std::pair<std::uint32_t, std::uint32_t>> pairs;
   for (std::size_t vertex = 0; vertex < arcs.size(); ++vertex) {
@@ -139,12 +153,10 @@ bool apply_symmetry(const Arcs& arcs, const std::vector<std::uint64_t>& colours,
     for (Arc& arc : moved) arc.to = image[arc.to];
     std::ranges::sort(moved);
     const std::vector<Arc>& there = arcs[image[vertex]];
-    if (colours[vertex] != colours[image[vertex]] || !std::ranges::equal(moved, there, alike)) return false;
+    if (colours[vertex] != colours[image[vertex]] || !std::ranges::equal(moved, there, alike)) return;
     for (std::size_t i = 0; i < moved.size(); ++i) pairs.emplace_back(moved[i].link, there[i].link);
   }
-  bool news = false;
-  for (const auto& [link, its_image] : pairs) news |= orbits.unite(link, its_image);
-  return news;
+  for (const auto& [link, its_image] : pairs) orbits.unite(link, its_image);
 }
 
 }  // namespace
@@ -199,12 +211,13 @@ std::vector<PortId> LinkSymmetry::distinct_links(const std::vector<PortId>& fail
   const Labelling start(arcs, colours_);
   Random random(purpose("symmetry"));
   const Vertices first = Labelling(start).finish(random);
-  constexpr int patience = 3;
-  for (int fruitless = 0; fruitless < patience && !start.is_finished();) {
+  const std::size_t fewest = start.link_kinds(links_.size());
+  constexpr int attempts = 16;
+  for (int attempt = 0; attempt < attempts && orbits.count() > fewest; ++attempt) {
     const Vertices second = Labelling(start).finish(random);
     Vertices image(first.size());
     for (std::size_t i = 0; i < first.size(); ++i) image[first[i]] = second[i];
-    fruitless = apply_symmetry(arcs, colours_, image, orbits) ? 0 : fruitless + 1;
+    apply_symmetry(arcs, colours_, image, orbits);
   }
 
   std::vector<PortId> distinct;
