@@ -1,0 +1,68 @@
+#include "workload/services/service.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <iterator>
+
+#include "fabric/fabric.hpp"
+
+namespace nodrop {
+namespace {
+
+std::vector<HostId> sorted_set(std::vector<HostId> hosts) {
+  std::ranges::sort(hosts);
+  hosts.erase(std::unique(hosts.begin(), hosts.end()), hosts.end());
+  return hosts;
+}
+
+}  // namespace
+
+Service::Service(const TrafficContext& context, std::vector<HostId> clients, std::vector<HostId> servers)
+    : fabric(context.fabric),
+      message(context.message),
+      key(context.key),
+      clients_(sorted_set(std::move(clients))),
+      servers_(sorted_set(std::move(servers))) {
+  const Place& place = context.table["to"].is_null() ? context.table.place : context.table["to"].place;
+  if (clients_.empty()) throw InputError(place, "no host is left to ask", "name some in `from`");
+  for (const HostId client : clients_) {
+    if (server_count(client) > 0) continue;
+    throw InputError(place, fabric.nodes[client].name + " would ask only itself", "name other hosts in `to`");
+  }
+  for (const HostId host : hosts()) {
+    if (fabric.island_of(host) == fabric.island_of(clients_.front())) continue;
+    throw InputError(
+        place,
+        fmt::format("{} and {} are on separate networks", fabric.nodes[clients_.front()].name, fabric.nodes[host].name),
+        "name hosts of one network in `from` and `to`");
+  }
+}
+
+std::vector<HostId> Service::hosts() const {
+  std::vector<HostId> all;
+  std::ranges::set_union(clients_, servers_, std::back_inserter(all));
+  return all;
+}
+
+bool Service::is_client(HostId host) const { return std::ranges::binary_search(clients_, host); }
+
+std::size_t Service::server_count(HostId client) const {
+  return servers_.size() - (std::ranges::binary_search(servers_, client) ? 1 : 0);
+}
+
+HostId Service::server(HostId client, std::size_t index) const {
+  const bool skips_itself = server_count(client) < servers_.size() && servers_[index] >= client;
+  return servers_[index + (skips_itself ? 1 : 0)];
+}
+
+Value latency_figures(const Histogram& latency) {
+  const auto at = [&](double share) { return microseconds(Time{latency.quantile(share)}); };
+  return Value::table({{"mean", latency.mean() / static_cast<double>((1_us).count)},
+                       {"p50", at(0.5)},
+                       {"p99", at(0.99)},
+                       {"p999", at(0.999)},
+                       {"max", microseconds(Time{latency.max()})}});
+}
+
+}  // namespace nodrop
