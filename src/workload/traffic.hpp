@@ -32,6 +32,9 @@ class Traffic {
   // Where each rank's time went, with a bounded timeline. Empty for a kind that has no ranks.
   virtual Activity activity(const std::vector<const Application*>& /*applications*/) const { return {}; }
 
+  // For co-flow scheduling, in which each iteration is a co-flow.
+  virtual std::int64_t iteration_count() const { return 1; }
+
   std::string name;
   Time start;
   Channel channel;

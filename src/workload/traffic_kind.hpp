@@ -12,9 +12,11 @@ namespace nodrop {
 struct TrafficContext {
   const Scenario& scenario;
   const Fabric& fabric;
-  const Value& table;  // the entry, for places
-  std::uint64_t key;   // for its random streams: from the seed and the entry's name
-  Message message;     // with the keys that all kinds share (priority, verb, qps); copy it for each message
+  const Value& table;           // the entry, for places
+  std::uint64_t key;            // for its random streams: from the seed and the entry's name
+  Message message;              // with the keys that all kinds share (priority, verb, qps); copy it for each message
+  const Workload& earlier;      // the entries before this one
+  std::vector<int> priorities;  // of a co-flow, by iteration; the last one holds from there on. Otherwise empty.
 };
 
 // A value of traffic.kind. A file NAME_traffic.cpp defines `TrafficKind NAME_traffic()`.

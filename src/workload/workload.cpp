@@ -3,6 +3,7 @@
 #include "core/text.hpp"
 #include "fabric/fabric.hpp"
 #include "scenario/scenario.hpp"
+#include "workload/coflows.hpp"
 #include "workload/server.hpp"
 #include "workload/traffic_kind.hpp"
 
@@ -14,6 +15,7 @@ struct SharedKeys {
   std::string kind;
   Time start;
   std::optional<int> priority;
+  std::optional<int> coflow;
   Channel channel;
   Message message;
 
@@ -22,12 +24,50 @@ struct SharedKeys {
     p.add("kind", kind, "One of the kinds below.").required();
     p.add("start", start, "When it begins.").between(0_ns, limits::time);
     p.add("priority", priority, "The priority of its packets.").between(0, 7).by_default("`3`; for TCP, `0`");
+    p.add("coflow", coflow,
+          "Schedule it as a co-flow of this iteration, which sets its priority: see "
+          "[Training](training.md#co-flow-scheduling).")
+        .between(0, 1'000'000'000);
     p.add("cc", channel.cc, "Its congestion control.").by_default("`nic.cc`; for TCP, `reno`");
     p.choice("transport", channel.transport, {"roce", "tcp"}, "RoCEv2, or TCP with selective acknowledgements.");
     p.choice("verb", message.verb, {"write", "send", "read"}, "The RDMA operation that moves each message.");
     p.add("qps", message.queue_pairs, "Queue pairs that each message is split over.").between(1, 1024);
   }
 };
+
+// `priorities` has an item for each co-flow, or is empty while they are not known.
+Workload read_entries(const Scenario& scenario, const Fabric& fabric, const std::vector<std::vector<int>>& priorities,
+                      std::vector<Coflow>& coflows) {
+  const std::vector<TrafficKind> kinds = traffic_kinds();
+  std::vector<std::string> names;
+  names.reserve(kinds.size());
+  for (const TrafficKind& kind : kinds) names.push_back(kind.section.kind);
+
+  Workload workload;
+  coflows.clear();
+  for (const Value& table : scenario.traffic.items()) {
+    SharedKeys keys;
+    Parameters parameters;
+    keys.declare(parameters);
+    const TrafficKind::Builder build = kinds[read_kind(table, "traffic", "kind", names)].read(table, parameters);
+    if (keys.coflow && keys.priority) {
+      throw InputError(table["priority"].place, "the scheduler sets the priority of a co-flow",
+                       "remove priority or coflow");
+    }
+    const std::vector<int> scheduled =
+        keys.coflow && !priorities.empty() ? priorities[coflows.size()] : std::vector<int>{};
+    if (!scheduled.empty()) keys.priority = scheduled.front();
+    keys.message.priority = keys.priority.value_or(keys.channel.transport == Transport::tcp ? 0 : 3);
+    const std::uint64_t key = key_of(fabric.seed, purpose("traffic"), purpose(keys.name.c_str()));
+    std::unique_ptr<Traffic> traffic = build({scenario, fabric, table, key, keys.message, workload, scheduled});
+    traffic->name = keys.name;
+    traffic->start = keys.start;
+    traffic->channel = {keys.channel.transport, plain_word(keys.channel.cc), table["cc"].place};
+    if (keys.coflow) coflows.push_back({traffic.get(), *keys.coflow, table["coflow"].place});
+    workload.push_back(std::move(traffic));
+  }
+  return workload;
+}
 
 }  // namespace
 
@@ -38,28 +78,12 @@ std::vector<Section> workload_sections() {
 }
 
 Workload read_workload(const Scenario& scenario, const Fabric& fabric) {
-  const std::vector<TrafficKind> kinds = traffic_kinds();
-  std::vector<std::string> names;
-  names.reserve(kinds.size());
-  for (const TrafficKind& kind : kinds) names.push_back(kind.section.kind);
-
   read_server(scenario);  // mistakes in it are reported even if no entry uses it
-
-  Workload workload;
-  for (const Value& table : scenario.traffic.items()) {
-    SharedKeys keys;
-    Parameters parameters;
-    keys.declare(parameters);
-    const TrafficKind::Builder build = kinds[read_kind(table, "traffic", "kind", names)].read(table, parameters);
-    keys.message.priority = keys.priority.value_or(keys.channel.transport == Transport::tcp ? 0 : 3);
-    const std::uint64_t key = key_of(fabric.seed, purpose("traffic"), purpose(keys.name.c_str()));
-    std::unique_ptr<Traffic> traffic = build({scenario, fabric, table, key, keys.message});
-    traffic->name = keys.name;
-    traffic->start = keys.start;
-    traffic->channel = {keys.channel.transport, plain_word(keys.channel.cc), table["cc"].place};
-    workload.push_back(std::move(traffic));
-  }
-  return workload;
+  std::vector<Coflow> coflows;
+  Workload workload = read_entries(scenario, fabric, {}, coflows);
+  if (coflows.empty()) return workload;
+  // A co-flow's priority depends on all the others, so the entries are built again once they have been measured.
+  return read_entries(scenario, fabric, coflow_priorities(coflows, fabric), coflows);
 }
 
 }  // namespace nodrop

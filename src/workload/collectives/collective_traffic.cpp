@@ -33,6 +33,8 @@ class CollectiveJob final : public Job {
     return fmt::format("call {}", block + 1);
   }
 
+  std::int64_t iteration_count() const override { return repeat_; }
+
   void report(const std::vector<const Application*>& applications, Time /*time*/, bool /*finished*/,
               Value& figures) const override {
     figures.set("algorithm", collective_algorithm_names()[static_cast<int>(algorithm_for(group(0), call_))]);

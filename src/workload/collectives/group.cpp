@@ -4,13 +4,15 @@
 #include <map>
 #include <numeric>
 
+#include "fabric/network.hpp"
+
 namespace nodrop {
 
-CollectiveGroup::CollectiveGroup(std::vector<HostId> members, std::uint32_t gpus_per_server, CollectiveOptions how)
+CollectiveGroup::CollectiveGroup(std::vector<HostId> members, const Network& layout, CollectiveOptions how)
     : hosts(std::move(members)), options(std::move(how)), server_of(size()), local_of(size()) {
   std::map<std::uint32_t, std::uint32_t> places;
   for (Member member = 0; member < size(); ++member) {
-    server_of[member] = places.emplace(hosts[member] / gpus_per_server, places.size()).first->second;
+    server_of[member] = places.emplace(layout.server_of(hosts[member]), places.size()).first->second;
     by_host_.emplace_back(hosts[member], member);
   }
   std::ranges::sort(by_host_);

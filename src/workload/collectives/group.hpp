@@ -9,6 +9,8 @@
 
 namespace nodrop {
 
+struct Network;
+
 // What `auto` knows of a kind of link.
 struct HopCost {
   Time latency;
@@ -24,7 +26,7 @@ struct CollectiveGroup {
     std::vector<std::uint32_t> position;  // by member
   };
 
-  CollectiveGroup(std::vector<HostId> members, std::uint32_t gpus_per_server, CollectiveOptions how);
+  CollectiveGroup(std::vector<HostId> members, const Network& layout, CollectiveOptions how);
 
   std::uint32_t size() const { return hosts.size(); }
   Member member_on(HostId host) const;  // or no_id

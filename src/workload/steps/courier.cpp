@@ -32,12 +32,11 @@ constexpr int size_shift = 11;
 }  // namespace
 
 void Courier::send(HostServices& host, const Parcel& parcel, std::uint64_t waiter) {
-  const std::uint32_t gpus = job_.fabric.gpus_per_server;
   const Errand done{Errand::done, self_, parcel, waiter};
   if (parcel.to == self_) {
     host.wake_at(host.now(), errands_.add({Errand::arrive, self_, parcel}));
     host.wake_at(host.now(), errands_.add(done));
-  } else if (parcel.to / gpus == self_ / gpus) {
+  } else if (job_.fabric.server_of(parcel.to) == job_.fabric.server_of(self_)) {
     host.wake_at(leave_by_scale_up(host, parcel.to, tag_of(delivery, self_, parcel.topic), parcel), errands_.add(done));
   } else if (const HostId relay = relay_for(parcel); relay != self_) {
     leave_by_scale_up(host, relay, tag_of(relay_request, parcel.to, parcel.topic), parcel);
@@ -57,7 +56,9 @@ void Courier::wait(HostServices& host, Time duration, std::uint64_t waiter) {
 
 HostId Courier::relay_for(const Parcel& parcel) const {
   const Fabric& fabric = job_.fabric;
-  const HostId relay = self_ - self_ % fabric.gpus_per_server + parcel.to % fabric.gpus_per_server;
+  if (self_ >= fabric.gpu_count()) return self_;
+  const HostId on_rail = self_ - self_ % fabric.gpus_per_server + parcel.to % fabric.gpus_per_server;
+  const HostId relay = parcel.to < fabric.gpu_count() ? on_rail : fabric.front_end_of(self_);
   const auto reaches = [&](HostId from) { return !fabric.routes.next_hops(fabric, from, parcel.to).empty(); };
   return relay != self_ && (parcel.stays_on_rail || !reaches(self_)) && reaches(relay) ? relay : self_;
 }

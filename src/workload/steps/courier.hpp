@@ -12,7 +12,8 @@ namespace nodrop {
 class Job;
 
 // Carries one host's messages: over the scale-up interconnect inside its server, else over the network, and through
-// the GPU on the receiver's rail (PXN) where the network has no route or the sender asks for it.
+// the GPU on the receiver's rail (PXN) where the network has no route or the sender asks for it. The server's front-end
+// NIC is reached in the same way, for messages to storage.
 //
 // The scale-up interconnect is a crossbar without loss. A message takes its turn at the sender's port and again at the
 // receiver's, cutting through. Different traffic entries do not contend for it.

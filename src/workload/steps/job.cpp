@@ -5,10 +5,10 @@
 #include <algorithm>
 #include <set>
 
-#include "core/limits.hpp"
 #include "fabric/fabric.hpp"
 #include "scenario/nic_settings.hpp"
 #include "scenario/switch_settings.hpp"
+#include "workload/ideal_network.hpp"
 #include "workload/steps/rank_runner.hpp"
 
 namespace nodrop {
@@ -30,18 +30,11 @@ Time latency_between(const Fabric& fabric, HostId from, HostId to) {
 
 }  // namespace
 
-Rate host_speed(const Fabric& fabric, HostId host) {
-  Rate speed;
-  for (const PortId port : fabric.ports_of(host)) {
-    if (fabric.ports[port].is_live()) speed += fabric.ports[port].speed;
-  }
-  return std::max(limits::min_rate, std::min(speed, fabric.nic(host).pcie.value_or(speed)));
-}
-
 Job::Job(const TrafficContext& context, std::vector<HostId> hosts)
     : fabric(context.fabric),
       server(read_server(context.scenario)),
       message(context.message),
+      priorities_(context.priorities),
       hosts_(std::move(hosts)) {
   const Place& place = context.table["ranks"].is_null() ? context.table.place : context.table["ranks"].place;
   if (hosts_.empty()) throw InputError(place, "there are no ranks", "name at least one host");
@@ -54,7 +47,7 @@ Job::Job(const TrafficContext& context, std::vector<HostId> hosts)
     throw InputError(context.table["verb"].place, "ranks push their data, so they cannot use READ",
                      R"(use "write" or "send")");
   }
-  if (fabric.gpus_per_server > 1) least_signal_delay = server.scale_up_latency;
+  if (fabric.gpus_per_server > 1 || fabric.front_end_hosts > 0) least_signal_delay = server.scale_up_latency;
 }
 
 std::string Job::step_name(Rank /*rank*/, std::int64_t /*block*/, std::uint32_t step) const {
@@ -65,7 +58,7 @@ std::uint32_t Job::add_group(const std::vector<Rank>& members, const CollectiveO
   std::vector<HostId> on;
   on.reserve(members.size());
   for (const Rank rank : members) on.push_back(hosts_[rank]);
-  CollectiveGroup& added = groups_.emplace_back(on, fabric.gpus_per_server, options);
+  CollectiveGroup& added = groups_.emplace_back(on, fabric, options);
   const HostId first = on[added.servers.front().front()];
   const HostId last = on[added.servers.back().front()];
   added.network = {latency_between(fabric, first, last) + server.step_latency, host_speed(fabric, first)};
@@ -81,6 +74,10 @@ std::uint32_t Job::add_group(const std::vector<Rank>& members, const CollectiveO
   return groups_.size() - 1;
 }
 
+int Job::priority_in(std::int64_t iteration) const {
+  return priorities_.empty() ? message.priority : priorities_[std::min(iteration, std::ssize(priorities_) - 1)];
+}
+
 Rank Job::rank_on(HostId host) const {
   const auto found = ranks_.find(host);
   return found == ranks_.end() ? no_id : found->second;
@@ -88,14 +85,14 @@ Rank Job::rank_on(HostId host) const {
 
 std::vector<HostId> Job::hosts() const {
   std::vector<HostId> all = hosts_;
-  const std::uint32_t gpus = fabric.gpus_per_server;
-  std::set<HostId> firsts;
-  for (const HostId host : hosts_) firsts.insert(host / gpus * gpus);
-  for (const HostId first : firsts) {
-    for (HostId host = first; host < first + gpus; ++host) {
-      if (!ranks_.contains(host)) all.push_back(host);
-    }
+  std::set<HostId> relays;
+  for (const HostId host : hosts_) {
+    if (host >= fabric.gpu_count() || relays.contains(host)) continue;
+    const HostId first = host - host % fabric.gpus_per_server;
+    for (const HostId gpu : IdRange{first, first + fabric.gpus_per_server}) relays.insert(gpu);
+    relays.insert(fabric.front_end_of(host));
   }
+  std::ranges::copy_if(relays, std::back_inserter(all), [&](HostId host) { return !ranks_.contains(host); });
   return all;
 }
 
@@ -114,7 +111,8 @@ void Job::report(const std::vector<const Application*>& applications, Time /*tim
   double all_exposed = 0;
   std::vector<double> exposed(labels.size());
   std::vector<bool> communicates(labels.size());
-  for (Rank rank = 0; rank < rank_count(); ++rank) {
+  const std::uint32_t ranks = rank_count() - serving_ranks;
+  for (Rank rank = 0; rank < ranks; ++rank) {
     const Ledger& ledger = runner_of(applications[rank]).ledger();
     compute += microseconds(ledger.activity().compute);
     for (std::size_t label = 0; label < labels.size(); ++label) {
@@ -123,16 +121,16 @@ void Job::report(const std::vector<const Application*>& applications, Time /*tim
       if (ledger.has_communicated(label)) communicates[label] = true;
     }
   }
-  figures.set("compute_us", compute / rank_count());
-  figures.set("exposed_communication_us", all_exposed / rank_count());
+  figures.set("compute_us", compute / ranks);
+  figures.set("exposed_communication_us", all_exposed / ranks);
   for (std::size_t label = 0; label < labels.size() && labels.size() > 1; ++label) {
-    if (communicates[label]) figures.set(fmt::format("exposed_{}_us", labels[label]), exposed[label] / rank_count());
+    if (communicates[label]) figures.set(fmt::format("exposed_{}_us", labels[label]), exposed[label] / ranks);
   }
 }
 
 std::optional<Time> Job::iteration_time(const std::vector<const Application*>& applications) const {
   Time slowest;
-  for (Rank rank = 0; rank < rank_count(); ++rank) {
+  for (Rank rank = 0; rank < rank_count() - serving_ranks; ++rank) {
     const std::optional<Time> mean = runner_of(applications[rank]).ledger().mean_iteration();
     if (!mean) return std::nullopt;
     slowest = std::max(slowest, *mean);

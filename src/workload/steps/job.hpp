@@ -28,7 +28,7 @@ class Job : public Traffic {
   // For Step::collective. The members are distinct ranks, at least one.
   std::uint32_t add_group(const std::vector<Rank>& members, const CollectiveOptions& options = {});
 
-  // The ranks' hosts in order, and then the other GPUs of their servers, which may have to relay.
+  // The ranks' hosts in order, and then the other GPUs and the front ends of their servers, which may have to relay.
   std::vector<HostId> hosts() const final;
   std::unique_ptr<Application> application(HostId host) const final;
   Activity activity(const std::vector<const Application*>& applications) const final;
@@ -46,6 +46,8 @@ class Job : public Traffic {
   Rank rank_on(HostId host) const;  // or no_id
   const CollectiveGroup& group(std::uint32_t id) const { return groups_[id]; }
 
+  int priority_in(std::int64_t iteration) const;
+
   const Fabric& fabric;
   const ServerSettings server;
   const Message message;  // what every message starts from
@@ -54,9 +56,11 @@ class Job : public Traffic {
   // steps last. At most 256.
   std::vector<std::string> labels = {"communication"};
 
-  std::optional<Rate> site_rate;  // the most that a host sends to other sites
+  std::optional<Rate> site_rate;    // the most that a host sends to other sites
+  std::uint32_t serving_ranks = 0;  // the last ranks only serve the others, and are left out of the figures
 
  private:
+  std::vector<int> priorities_;
   std::vector<HostId> hosts_;
   std::unordered_map<HostId, Rank> ranks_;
   std::deque<CollectiveGroup> groups_;
@@ -71,11 +75,10 @@ class ListedJob : public Job {
     return index < iterations ? blocks[rank] : nullptr;
   }
 
+  std::int64_t iteration_count() const override { return iterations; }
+
   std::vector<std::shared_ptr<const Block>> blocks;
   std::int64_t iterations = 1;
 };
-
-// The payload rate of all of a host's live links together, within its PCIe limit.
-Rate host_speed(const Fabric& fabric, HostId host);
 
 }  // namespace nodrop

@@ -19,6 +19,7 @@ class Ledger {
 
   const RankActivity& activity() const { return activity_; }
   bool has_communicated(std::size_t label) const { return labels_[label].used; }
+  std::int64_t iterations() const { return iterations_; }
   std::optional<Time> mean_iteration() const;
 
  private:

@@ -109,6 +109,7 @@ void RankRunner::release(std::uint32_t index) {
   const Step& step = block_->steps[index];
   const std::uint32_t id = tasks_.add(
       {.step = step, .block = block_index_, .index = index, .key = key_of(step.group, step.tag, call_numbers_[index])});
+  if (step.priority < 0) tasks_[id].step.priority = static_cast<std::int8_t>(job_.priority_in(ledger_.iterations()));
   if (step.background) --block_left_;
   if (step.stream != no_stream) {
     std::list<std::uint32_t>& queue = streams_[step.stream];
@@ -136,7 +137,7 @@ void RankRunner::begin(HostServices& host, std::uint32_t id) {
   const std::uint64_t waiter = waiter_of(id, step_ends);
   switch (step.kind) {
     case Step::Kind::compute: return step.duration > 0_ns ? wait(host, step.duration, waiter) : end(host, id);
-    case Step::Kind::send: return send(host, {job_.host_of(step.peer), step.tag, step.size, priority_of(step)}, waiter);
+    case Step::Kind::send: return send(host, {job_.host_of(step.peer), step.tag, step.size, step.priority}, waiter);
     case Step::Kind::receive:
       if (matcher_.post({step.peer == any_rank ? Envelope::any_host : job_.host_of(step.peer), step.tag}, waiter))
         end(host, id);
@@ -175,7 +176,7 @@ void RankRunner::advance(HostServices& host, std::uint32_t id, std::uint32_t str
   Strand& state = task.strands[strand];
   const CollectivePlan& plan = *task.plan;
   const CollectiveGroup& group = job_.group(task.step.group);
-  const int priority = priority_of(task.step);
+  const int priority = task.step.priority;
   const std::uint64_t topic =
       Envelope::collective_topics | key_of(task.key, plan.conversation(strand)) % Envelope::collective_topics;
   const std::uint8_t lane = plan.keeps_queue_pairs ? strand % plan.channels : no_lane;
@@ -202,10 +203,6 @@ void RankRunner::advance(HostServices& host, std::uint32_t id, std::uint32_t str
   }
   const bool has_ended = state.awaited == 0 && state.unacknowledged == 0 && state.next_round == plan.rounds;
   if (has_ended && --task.strands_left == 0) end(host, id);
-}
-
-int RankRunner::priority_of(const Step& step) const {
-  return step.priority < 0 ? job_.message.priority : step.priority;
 }
 
 std::string RankRunner::waiting_for() const {

@@ -52,7 +52,6 @@ class RankRunner final : public Courier {
   void end(HostServices& host, std::uint32_t id);
   void launch(HostServices& host, std::uint32_t id);
   void advance(HostServices& host, std::uint32_t id, std::uint32_t strand);
-  int priority_of(const Step& step) const;
 
   std::string describe(const Envelope& wanted, std::uint64_t waiter) const;
   std::string describe_cycle() const;

@@ -1,0 +1,21 @@
+#pragma once
+
+#include <optional>
+
+#include "workload/traffic.hpp"
+
+namespace nodrop {
+
+// The payload rate of all of a host's live links together, within its PCIe limit.
+Rate host_speed(const Fabric& fabric, HostId host);
+
+struct IdealRun {
+  std::optional<Time> time;  // none if the entry never ends
+  Time bottleneck;           // how long the busiest host's link is in use, in one direction
+};
+
+// Runs an entry alone, message by message, on a network whose only limit is each host's own speed: no delay, no
+// headers, no loss and no contention inside. Messages that leave one host share its link equally.
+IdealRun run_on_ideal_network(const Traffic& traffic, const Fabric& fabric);
+
+}  // namespace nodrop
