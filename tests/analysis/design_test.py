@@ -1,0 +1,48 @@
+"""nodrop design, as a user calls it."""
+
+import csv
+import unittest
+
+from program import ProgramTest
+
+WHITE_PAPER = ("design", "--servers", 360, "--nics-per-server", 2, "--dual-homed", "--speed", "100G",
+               "--leaf", "CE8861", "--spine", "ce8850")
+
+
+class Design(ProgramTest):
+    def test_the_scenario_and_the_cabling_are_the_same_fabric(self):
+        self.write("prices.csv", "leaf,10\nspine,100\n")
+        design = self.ask(*WHITE_PAPER, "-o", "out/fabric.toml", "--cabling", "cables.csv", "--prices", "prices.csv")
+        self.assertEqual((design["cost"], len(design["findings"])), (60 * 10 + 12 * 100, 4))
+        fabric = self.ask("show", "out/fabric.toml")
+        with open(self.folder / "cables.csv", newline="") as file:
+            rows = [[row["side_a_device"], row["side_b_device"]] for row in csv.DictReader(file)]
+        self.assertEqual(len(rows), 1680)
+        self.assertEqual(rows, [link["ends"] for link in fabric["links"]])
+        self.assertEqual({switch["buffer_bytes"] for switch in fabric["switches"]}, {32_000_000, 42_000_000})
+        self.assertTrue(self.ask("check", "out/fabric.toml")["deadlock_free"])
+
+    def test_switches_follow_from_the_speed(self):
+        for speed, leaves in (("25G", 32), ("100G", 32), ("200G", 64), ("400G", 32), ("800G", 32)):
+            self.assertEqual(self.ask("design", "--servers", 1024, "--speed", speed)["leaves"], leaves, speed)
+
+    def test_a_users_own_model_reaches_the_scenario(self):
+        self.write("ours.toml", '[switch.box]\nfacts.ports = [{ count = 8, speed = "50G" }]\nbuffer = "9MB"\n')
+        self.call("design", "--servers", 16, "--leaf", "box", "--presets", "ours.toml", "-o", "out/fabric.toml")
+        switches = self.ask("show", "out/fabric.toml")["switches"]
+        self.assertEqual([switch["buffer_bytes"] for switch in switches], [9_000_000] * 6)
+
+    def test_a_refusal_writes_nothing(self):
+        for options, words in ((("--servers", 0), "out of range"),
+                               (("--servers", 9, "--leaf", "tomahwak4"), "tomahawk4"),
+                               (("--servers", 9, "--leaf", "0x100G"), "out of range"),
+                               (("--servers", 9, "--speed", "1600G"), "--leaf 64x"),
+                               (("--servers", 9, "--peer-links", 2), "--dual-homed"),
+                               (("--servers", 70000), "--servers 65536"),
+                               (("--servers", 3_000_000, "--leaf", "512x100G"), "leave out -o")):
+            self.assertIn(words, self.call("design", *options, "-o", "fabric.toml", status=2).stderr)
+        self.assertEqual(list(self.folder.iterdir()), [])
+
+
+if __name__ == "__main__":
+    unittest.main()
