@@ -6,6 +6,8 @@
 
 #include "core/quantity_text.hpp"
 #include "core/text.hpp"
+#include "simulation/model.hpp"
+#include "simulation/results.hpp"
 
 namespace nodrop {
 namespace {
@@ -74,6 +76,14 @@ std::vector<Finding> unmet_expectations(const Value& expect, const Value& summar
   std::vector<Finding> unmet;
   if (!expect.is_null()) compare(expect, summary, "", unmet);
   return unmet;
+}
+
+void check_expectations(const Model& model) {
+  Value expect = model.scenario.expect;
+  for (const char* late : {"traffic", "tenants", "mechanisms"}) {
+    std::erase_if(expect.members(), [&](const Value::Member& member) { return member.key.starts_with(late); });
+  }
+  unmet_expectations(expect, summary_value(model, {}));
 }
 
 }  // namespace nodrop

@@ -7,14 +7,13 @@
 #include "core/diagnostic.hpp"
 #include "core/ids.hpp"
 #include "core/units.hpp"
+#include "wire/udp_ports.hpp"
 
 // What software on a host sees of the NIC.
 namespace nodrop {
 
 enum class Transport : std::uint8_t { roce, tcp };
 enum class Verb : std::uint8_t { write, send, read };
-
-constexpr std::uint16_t roce_port = 4791;
 
 // How the messages of one traffic entry travel.
 struct Channel {

@@ -149,6 +149,8 @@ void SwitchSettings::declare(Parameters& p) {
   p.choice("forwarding", forwarding, {"store-and-forward", "cut-through"},
            "Cut-through starts after 64 bytes, unless the way out is faster than the way in.");
   p.add("viq", viq, "Virtual input queues: pause the ports that feed an egress queue before it overflows.");
+  p.add("reduction_slots", reduction_slots, "Packets that in-network reduction can hold, shared among its groups.")
+      .between(1, 1 << 22);
   p.group("", Scope::port);
   p.add("mtu", mtu, "The largest IP packet that the port takes.").between(256_B, 20_KB).by_default("any");
   p.choice("trust", trust, {"dscp", "pcp", "none"},

@@ -117,6 +117,7 @@ struct SwitchSettings {
   Time latency = 600_ns;
   Forwarding forwarding = Forwarding::store_and_forward;
   bool viq = false;
+  int reduction_slots = 1024;
   std::optional<Bytes> mtu;
   Trust trust = Trust::dscp;
   IntegerMap dscp_map;

@@ -1,1 +1,1 @@
-nodrop_room(simulation HOT)
+nodrop_room(simulation)

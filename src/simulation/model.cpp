@@ -1,9 +1,20 @@
 #include "simulation/model.hpp"
 
+#include "nic/cc/algorithms.hpp"
+
 namespace nodrop {
 
 Model::Model(Scenario description)
-    : scenario(std::move(description)), fabric(build_fabric(scenario)), workload(read_workload(scenario, fabric)) {}
+    : scenario(std::move(description)),
+      fabric(build_fabric(scenario)),
+      algorithms(std::make_unique<Algorithms>(fabric)),
+      tenants(read_tenants(scenario.tenants, fabric)),
+      faults(read_faults(scenario.faults, fabric)),
+      workload(read_workload(scenario, fabric)) {
+  for (const auto& traffic : workload) {
+    if (fabric.host_count > 0) algorithms->of(0).of(traffic->channel);  // refuses an unknown `cc`
+  }
+}
 
 Model::~Model() = default;
 

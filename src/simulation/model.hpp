@@ -3,10 +3,14 @@
 #include <memory>
 
 #include "fabric/fabric.hpp"
+#include "fabric/faults.hpp"
+#include "fabric/tenants.hpp"
 #include "scenario/scenario.hpp"
 #include "workload/traffic.hpp"
 
 namespace nodrop {
+
+class Algorithms;
 
 // A scenario with everything in it read and checked: what a run, a check or a sweep starts from.
 struct Model {
@@ -18,6 +22,9 @@ struct Model {
 
   Scenario scenario;
   Fabric fabric;
+  std::unique_ptr<const Algorithms> algorithms;
+  Tenants tenants;
+  std::vector<FaultEvent> faults;
   Workload workload;
 };
 

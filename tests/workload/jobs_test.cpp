@@ -184,7 +184,8 @@ TEST(Training, TheBusiestExpertSetsThePace) {
 }
 
 TEST(Training, EveryoneWaitsForAStraggler) {
-  EXPECT_NEAR(time_of_job("compute = '3ms', stragglers = 2, straggler_slowdown = 2, overlap = false", 4), 6000 + 1200, 0.01);
+  EXPECT_NEAR(time_of_job("compute = '3ms', stragglers = 2, straggler_slowdown = 2, overlap = false", 4), 6000 + 1200,
+              0.01);
   const double jittered = time_of_job("compute = '3s', jitter = 0.1, iterations = 20", 16) / 20;
   EXPECT_GT(jittered, 3e6 * 1.07);  // the slowest of 16 is far above the mean of 5%
   EXPECT_LT(jittered, 3e6 * 1.101);

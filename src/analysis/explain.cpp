@@ -1,0 +1,107 @@
+#include "analysis/explain.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+
+#include "core/quantity_text.hpp"
+#include "core/text.hpp"
+#include "simulation/model.hpp"
+
+namespace nodrop {
+namespace {
+
+struct DropAdvice {
+  const char* reason;
+  const char* fix;
+};
+
+// In the order of DropCause.
+constexpr std::array<DropAdvice, drop_cause_names.size()> drop_advice = {{
+    {"more arrived after a pause than the headroom holds",
+     "set switch.pfc.headroom = \"auto\", and see `nodrop check`"},
+    {"the shared buffer was full", "raise switch.buffer, or put the traffic in a lossless priority"},
+    {"an egress queue was at its limit",
+     "use a lossless priority, raise switch.egress_limit, or set switch.viq = true"},
+    {"WRED chose them in a lossy queue", "raise switch.ecn.min, or use a transport that understands ECN"},
+    {"the watchdog emptied a queue that stayed paused", "remove the cause of the pause; see `nodrop check`"},
+    {"a link corrupted them", "nic.recovery = \"selective\" resends less"},
+    {"their link was down", "lower routing.detect"},
+    {"a switch had no route for them", "lower routing.converge, or add a second path"},
+    {"they looped until their TTL ran out", "lower routing.converge"},
+    {"they were larger than a port's MTU", "raise switch.mtu, or lower nic.rdma_mtu"},
+    {"they were for another tenant", "keep the traffic within one tenant"},
+    {"a slow host's NIC was full", "use a lossless priority"},
+}};
+
+// The ports with the most of something, as "leaf0:port3 to spine1".
+template <class Figure>
+std::vector<std::string> worst_ports(const Model& model, const Results& results, Figure PortCounters::*figure) {
+  std::vector<PortId> ports;
+  for (PortId port = 0; port < results.ports.size(); ++port) {
+    if (results.ports[port].*figure > Figure{}) ports.push_back(port);
+  }
+  std::ranges::stable_sort(ports, std::greater{}, [&](PortId port) { return results.ports[port].*figure; });
+  std::vector<std::string> labels;
+  for (std::size_t i = 0; i < ports.size() && i < 5; ++i) labels.push_back(model.fabric.link_label(ports[i]));
+  return labels;
+}
+
+void explain_drops(const Model& model, Results& results) {
+  for (std::size_t cause = 0; cause < drop_advice.size(); ++cause) {
+    if (results.tally.dropped[cause] == 0) continue;
+    results.findings.push_back(
+        {Severity::warning, "drops",
+         fmt::format("{} dropped because {}.", counted(results.tally.dropped[cause], "packet was", "packets were"),
+                     drop_advice[cause].reason),
+         worst_ports(model, results, &PortCounters::dropped), drop_advice[cause].fix});
+  }
+}
+
+void explain_recovery(Results& results) {
+  const Tally& tally = results.tally;
+  if (tally.all_dropped() == 0 && tally.retransmitted > 0 && tally.out_of_order > 0) {
+    results.findings.push_back(
+        {Severity::warning,
+         "reordering",
+         fmt::format("Nothing was lost, but {} out of order. The NICs took that for loss and resent {}.",
+                     counted(tally.out_of_order, "packet arrived", "packets arrived"),
+                     with_commas(tally.retransmitted)),
+         {},
+         "set nic.recovery = \"selective\" with a long enough nic.reorder_wait, or keep each flow on one path"});
+  }
+  if (tally.timeouts > 0) {
+    results.findings.push_back(
+        {Severity::warning,
+         "timeouts",
+         fmt::format("Senders sat idle through {}.", counted(tally.timeouts, "retransmission timeout")),
+         {},
+         tally.all_dropped() > 0 ? "lower nic.timeout" : "raise nic.timeout above the longest pause"});
+  }
+}
+
+void explain_pauses(const Model& model, Results& results) {
+  if (results.ports.empty()) return;
+  const Time longest = std::ranges::max(results.ports, {}, &PortCounters::paused).paused;
+  if (20 * longest <= results.end || results.fabric_failed()) return;
+  results.findings.push_back(
+      {Severity::note, "pauses",
+       fmt::format(
+           "A port was paused for {}, {:.0f}% of the run. Every flow on a paused link waits, whatever its destination.",
+           rounded_text(longest), 100 * std::min(longest / results.end, 1.0)),
+       worst_ports(model, results, &PortCounters::paused),
+       "a congestion control with lower switch.ecn.min and switch.ecn.max slows the senders before PFC does"});
+}
+
+}  // namespace
+
+void explain(const Model& model, Results& results) {
+  explain_drops(model, results);
+  explain_recovery(results);
+  explain_pauses(model, results);
+  results.findings.insert(results.findings.end(), model.fabric.findings.begin(), model.fabric.findings.end());
+  std::ranges::stable_sort(results.findings, {}, &Finding::severity);
+}
+
+}  // namespace nodrop

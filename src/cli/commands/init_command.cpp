@@ -1,0 +1,63 @@
+#include <fmt/core.h>
+
+#include "cli/command.hpp"
+#include "core/embedded.hpp"
+#include "core/files.hpp"
+#include "core/table.hpp"
+#include "core/text.hpp"
+
+namespace nodrop {
+
+std::vector<EmbeddedFile> example_files();
+
+namespace {
+
+constexpr std::string_view suffix = ".toml";
+
+int init(const Arguments& arguments) {
+  std::vector<EmbeddedFile> examples;
+  std::vector<std::string> names;
+  Table list{{"example", "what it shows"}};
+  for (const EmbeddedFile& file : example_files()) {
+    if (!file.name.ends_with(suffix)) continue;
+    examples.push_back(file);
+    names.emplace_back(file.name.substr(0, file.name.size() - suffix.size()));
+    list.rows.push_back({names.back(), std::string(trim(split_lines(file.text).front().substr(1)))});
+  }
+  if (arguments.has("--list")) {
+    print(list.text());
+    return fine;
+  }
+  const Value wanted = arguments.has("EXAMPLE") ? arguments.value("EXAMPLE") : Value("start");
+  const EmbeddedFile& example = examples[read_kind(Value::table({{"example", wanted}}), "", "example", names)];
+  const std::string path = arguments.has("--output")  ? arguments.text("--output")
+                           : arguments.has("EXAMPLE") ? std::string(example.name)
+                                                      : "scenario.toml";
+
+  std::vector<std::pair<std::string, std::string_view>> files = {{path, example.text}};
+  for (const EmbeddedFile& file : example_files()) {  // those that the scenario reads
+    if (example.text.find(fmt::format("\"{}\"", file.name)) == std::string_view::npos) continue;
+    files.emplace_back(path_beside(path, std::string(file.name)), file.text);
+  }
+  for (const auto& [name, text] : files) {
+    if (file_exists(name) && read_bytes(name) != text)
+      throw InputError({name}, "the file exists", "choose another place with -o");
+  }
+  for (const auto& [name, text] : files) write_file(name, text);
+  if (!arguments.has("EXAMPLE")) print(list.text() + '\n');
+  print(fmt::format("Wrote {0}. Next: nodrop run {0}\n", printable(path)));
+  return fine;
+}
+
+}  // namespace
+
+Command init_command() {
+  return {"init",
+          "Write a commented scenario to start from, and list the examples",
+          {{"EXAMPLE", "The example to write"},
+           {"-o,--output", "The file to write; never one that exists", Option::one, "FILE"},
+           {"--list", "Only list the examples", Option::flag}},
+          init};
+}
+
+}  // namespace nodrop

@@ -1,0 +1,1 @@
+nodrop_room(engine HOT LIBRARIES Threads::Threads)

@@ -1,1 +1,0 @@
-#include "nic/application.hpp"

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <cstdint>
+
+#include "core/ids.hpp"
+#include "core/units.hpp"
+
+namespace nodrop {
+
+// One message, from its posting until its sender has the last ACK.
+struct FlowRecord {
+  enum class Outcome : std::uint8_t { completed, failed, unfinished };
+
+  Time start;
+  Time end;
+  Time idle_time;  // alone on the idle fabric; 0 where there is no such path
+  Bytes size;
+  Bytes acknowledged;
+  HostId src = 0;  // of the payload
+  HostId dst = 0;
+  std::uint32_t entry = 0;
+  HostId poster = 0;  // with `serial`, it names the flow
+  std::uint64_t serial = 0;
+  std::uint32_t entropy = 0;  // of its first queue pair
+  std::uint8_t priority = 0;
+  Outcome outcome = Outcome::unfinished;
+
+  double slowdown() const { return idle_time > Time{} ? (end - start) / idle_time : 1; }
+};
+
+}  // namespace nodrop

@@ -1,0 +1,220 @@
+#pragma once
+
+#include <array>
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "core/flat_table.hpp"
+#include "nic/application.hpp"
+#include "nic/queue_pair.hpp"
+#include "nic/responder.hpp"
+#include "port/transceiver.hpp"
+#include "wire/paths.hpp"
+
+namespace nodrop {
+
+class AlgorithmSet;
+
+// What one queue pair is asked to send.
+struct WorkRequest {
+  HostId to = 0;  // or a reduction group
+  Bytes size;
+  int priority = 0;
+  Verb verb = Verb::write;
+  std::uint64_t key = 0;  // names the connection, and gives it its source port
+  bool long_lived = false;
+  std::uint16_t source_port = 0;
+  std::uint16_t destination_port = roce_port;
+  const Algorithm* algorithm = nullptr;
+  std::int64_t reduction_slots = 0;  // for a contribution: how many packets the switches have room for
+  PortIndex reduction_port = 0;
+  Notice notice;
+  std::uint32_t handle = 0;
+};
+
+class NicClient {
+ public:
+  virtual void on_completed(std::uint32_t handle, bool delivered) = 0;
+  virtual void on_notice(HostId from, const Notice& notice) = 0;
+  virtual void on_signal(HostId from, const Notice& notice) = 0;
+  virtual void on_wake() = 0;
+
+ protected:
+  ~NicClient() = default;
+};
+
+// An RDMA NIC: reliable connections, pacing, arbitration and loss recovery. It leaves out its caches, doorbells and
+// receive queues (there is always a buffer for a SEND), and it acknowledges READ responses like any other data.
+class Nic : public Actor {
+ public:
+  Nic(const Fabric& fabric, HostId host, const Paths& paths, const AlgorithmSet& algorithms, Workspace& workspace,
+      NicClient& software);
+  ~Nic() override;
+
+  void run() final;
+
+  struct Posted {
+    Time idle_time;  // of a message of `whole_size` on this path
+    std::uint32_t entropy = 0;
+  };
+  // Nothing if the destination cannot be reached, now or later.
+  std::optional<Posted> post(const WorkRequest& request, Bytes whole_size);
+  void wake_client(Time at);
+  void for_each_unacknowledged(const std::function<void(std::uint32_t handle, Bytes)>& visit) const;
+
+  // From outside, through Engine::act.
+  void set_routes(const Routes& routes, bool final);
+  void on_port_changed(PortIndex index);
+  void set_host_rate(std::optional<Rate> rate);  // at which the host takes in payload
+  void set_storm(PrioritySet priorities);
+
+  PortIndex port_count() const { return ports_.size(); }
+  Transceiver& port(PortIndex index) { return ports_[index].link; }
+  PortCounters counters(PortIndex index, int priority, Time now) const;
+
+ private:
+  enum Timer : std::uint32_t { pacing = first_node_timer, timeouts, holes, drain, client };
+
+  struct Turn {
+    Time at;
+    std::uint64_t ticket;
+    QueuePair* pair;
+  };
+  struct alignas(64) Lane {
+    std::vector<Turn> turns;  // a heap, earliest first
+    CellQueue replies;
+    std::int64_t frames = 0;
+    std::int64_t bytes = 0;
+    std::int64_t data_frames = 0;
+  };
+  struct NicPort {
+    Transceiver link;
+    PrioritySet used;  // lanes that have turns or replies
+    Time pacing_wake = never;
+    std::array<Lane, priority_count> lanes;
+  };
+  struct ReceiveBuffer;
+  struct Handler;
+
+  // nic.cpp: the packet path.
+  void serve(PortIndex index);
+  void kick(PortIndex index);
+  void plan_next(NicPort& port, PortIndex index);
+  Time ready_time(NicPort& port, int priority) const;
+  void send_data(NicPort& port, int priority);
+  void give_turn(QueuePair& pair);
+  void withdraw_turn(QueuePair& pair);
+  void on_data(PortIndex in, Packet& packet);
+  void send_reply_now(PortIndex index, const Packet& packet);
+  void acknowledge_now(QueuePair& pair, std::int64_t psn, const Packet& packet);
+  // The same three, out of line, for the other files.
+  void take_data(PortIndex in, Packet& packet);
+  void send_reply(PortIndex index, const Packet& packet);
+  void acknowledge(QueuePair& pair, std::int64_t psn, const Packet& packet);
+
+  Packet reply_to(const Packet& packet, Kind kind, std::uint32_t psn) const {
+    const int echo = packet.ecn() == Ecn::congested ? Packet::echo : 0;
+    return {
+        .src = id_,
+        .dst = packet.src,
+        .qp = packet.qp,
+        .psn = psn,
+        .entropy = reply_entropy(packet.entropy),
+        .bytes = ack_bytes_,
+        .kind = kind,
+        .tos = static_cast<std::uint8_t>(dscp_[packet.priority()] << 2),
+        .flags = static_cast<std::uint16_t>((packet.flags & (Packet::priority_bits | Packet::tcp | echo)) | tag_flag_),
+        .ttl = Packet::initial_ttl};
+  }
+  QueuePair* find_pair(std::uint32_t number) const {
+    QueuePair* pair = pairs_[number % (1 << QueuePair::slot_bits)].get();
+    return pair != nullptr && pair->head.qp == number ? pair : nullptr;
+  }
+
+  // connections.cpp: queue pairs and their messages.
+  QueuePair* open(const WorkRequest& request);
+  void close(QueuePair& pair);
+  void shed_idle_connections();
+  void complete_works(QueuePair& pair);
+  void fail(QueuePair& pair);
+  Time idle_time(const QueuePair& pair, Bytes size, std::uint16_t first_header);
+  std::uint16_t frame_bytes(const Packet& head, std::int64_t payload) const;
+
+  // sender.cpp: unusual packets, congestion signals and loss recovery.
+  void make_special_packet(QueuePair& pair, Packet& packet);
+  void on_feedback(const Packet& packet);
+  void follow_ack(QueuePair& pair, const Packet& packet, std::int64_t newly_acked);
+  void notify(QueuePair& pair, int strength);
+  void catch_up(QueuePair& pair);
+  void make_control(QueuePair& pair);
+  void obey_control(QueuePair& pair);
+  void go_back(QueuePair& pair);
+  void watch_timeout(Time deadline);
+  void on_timeouts();
+  void on_timeout(QueuePair& pair);
+  AckFacts facts_of(const QueuePair& pair) const;
+
+  // receiver.cpp: whatever is not the next packet in order.
+  void on_unusual_data(PortIndex in, Packet& packet, Responder& responder);
+  bool place(PortIndex in, const Packet& packet, Responder& responder);
+  void notify_sender(PortIndex in, const Packet& packet, Responder& responder);
+  void report_holes(Reassembly& reassembly);
+  void on_holes_timer();
+
+  // receive_buffer.cpp: a host that is slower than its link.
+  void hold_for_host(PortIndex in, const Packet& packet);
+  void on_drain_timer();
+  void update_pauses();
+
+  // nic_setup.cpp.
+  void receive_rare(PortIndex in, Packet& packet);
+  void on_rare_timer(std::uint32_t id);
+  void on_message(const Packet& packet);
+
+  Context& context_;
+  Workspace& workspace_;
+  std::vector<NicPort> ports_;
+  FlatTable<Responder> responders_;
+  std::vector<std::unique_ptr<QueuePair>> pairs_;  // by slot
+  std::uint64_t tickets_ = 0;
+  Time timeout_wake_ = never;
+  Time bus_free_;
+  std::uint16_t gap_;
+  std::uint16_t ack_bytes_;
+  std::uint16_t tag_flag_;
+  std::uint8_t reply_stop_mask_;  // the priorities whose pause holds replies too
+  bool has_bus_limit_ = false;
+  bool is_slow_ = false;
+  std::array<std::uint8_t, priority_count> dscp_{};
+  HostId id_;
+
+  const Fabric& fabric_;
+  const NicSettings& settings_;
+  const Paths& paths_;
+  const Routes* routes_;
+  bool routes_are_final_ = false;
+  NicClient& client_;
+  Time cnp_interval_;
+  Serialiser bus_;
+  Time processor_free_;
+  FlatTable<QueuePair*> connections_;
+  std::size_t connections_to_shed_at_ = 64;
+  std::vector<std::uint32_t> free_numbers_;
+  std::vector<std::uint64_t> flows_with_holes_;
+  Time holes_wake_ = never;
+  std::vector<PortId> scratch_;
+  std::unique_ptr<ReceiveBuffer> receive_buffer_;
+};
+
+struct Nic::ReceiveBuffer {
+  CellQueue cells;
+  Bytes held;
+  Serialiser drain;
+  Time free_at;
+  bool timer_pending = false;
+  PrioritySet full;   // priorities that are paused for lack of room
+  PrioritySet storm;  // and for no reason
+};
+
+}  // namespace nodrop

@@ -1,0 +1,94 @@
+// What a NIC does off the packet path.
+#include "nic/cc/algorithms.hpp"
+#include "nic/nic.hpp"
+#include "scenario/nic_settings.hpp"
+
+namespace nodrop {
+
+Nic::Nic(const Fabric& fabric, HostId host, const Paths& paths, const AlgorithmSet& algorithms, Workspace& workspace,
+         NicClient& software)
+    : context_(workspace.context),
+      workspace_(workspace),
+      gap_(fabric.wire.gap.count),
+      id_(host),
+      fabric_(fabric),
+      settings_(fabric.nic(host)),
+      paths_(paths),
+      routes_(&fabric.routes),
+      client_(software),
+      cnp_interval_(algorithms.dcqcn().cnp_interval) {
+  ack_bytes_ = (fabric.wire.ack + (settings_.vlan ? WireSettings::vlan_tag : 0_B)).count;
+  tag_flag_ = settings_.vlan ? Packet::tagged : 0;
+  reply_stop_mask_ = settings_.acks_obey_pause ? 0xff : 0;
+  for (int priority = 0; priority < priority_count; ++priority) dscp_[priority] = settings_.dscp_of(priority);
+  ports_.reserve(fabric.nodes[host].port_count);
+  for (const PortId id : fabric.ports_of(host)) ports_.push_back({Transceiver(fabric, id, workspace)});
+  has_bus_limit_ = settings_.pcie.has_value();
+  if (settings_.pcie) bus_.set_rate(static_cast<double>(settings_.pcie->count));
+  set_host_rate(std::nullopt);
+}
+
+Nic::~Nic() = default;
+
+void Nic::wake_client(Time at) {
+  workspace_.tally.horizon = std::max(workspace_.tally.horizon, at);
+  context_.wake(at, timer_id(client));
+}
+
+void Nic::set_routes(const Routes& routes, bool final) {
+  routes_ = &routes;
+  routes_are_final_ = final;
+  if (ports_.size() < 2) return;
+  for (const std::unique_ptr<QueuePair>& pair : pairs_) {
+    const PortId id = pair && pair->head.kind == Kind::data ? paths_.first_port(routes, pair->head) : no_id;
+    if (id == no_id || fabric_.index_of(id) == pair->port) continue;
+    withdraw_turn(*pair);
+    pair->port = fabric_.index_of(id);
+    give_turn(*pair);
+  }
+  for (PortIndex index = 0; index < port_count(); ++index) on_port_changed(index);
+}
+
+void Nic::on_port_changed(PortIndex index) { kick(index); }
+
+void Nic::receive_rare(PortIndex in, Packet& packet) {
+  Transceiver& link = ports_[in].link;
+  if (const std::optional<DropCause> loss = link.is_faulty() ? link.loses(packet) : std::nullopt) {
+    link.count_drop(packet.priority());
+    return workspace_.drop(packet, *loss);
+  }
+  if (packet.kind >= Kind::pfc) {
+    link.on_control_frame(packet);
+    return kick(in);
+  }
+  if (packet.kind == Kind::data) return is_slow_ ? hold_for_host(in, packet) : take_data(in, packet);
+  if (packet.is_routed() || packet.kind == Kind::result) on_feedback(packet);
+  workspace_.absorb(packet);
+}
+
+void Nic::on_rare_timer(std::uint32_t id) {
+  switch (timer_type(id)) {
+    case pause_refresh: return ports_[timer_number(id)].link.on_refresh_timer();
+    case pause_expiry: ports_[timer_number(id)].link.on_expiry_timer(); return kick(timer_number(id));
+    case timeouts: return on_timeouts();
+    case holes: return on_holes_timer();
+    case drain: return on_drain_timer();
+    default: return client_.on_wake();
+  }
+}
+
+void Nic::on_message(const Packet& packet) {
+  const Notice notice = context_.tail(packet).notice;
+  workspace_.absorb(packet);
+  if (packet.kind == Kind::release) return responders_.erase(packet.flow());
+  client_.on_signal(packet.src, notice);
+}
+
+PortCounters Nic::counters(PortIndex index, int priority, Time now) const {
+  const Lane& lane = ports_[index].lanes[priority];
+  PortCounters counters{.frames = lane.frames, .bytes = {lane.bytes}, .data_frames = lane.data_frames};
+  ports_[index].link.add_counters(priority, now, counters);
+  return counters;
+}
+
+}  // namespace nodrop

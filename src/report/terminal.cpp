@@ -1,0 +1,126 @@
+#include "report/terminal.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "core/quantity_text.hpp"
+#include "core/table.hpp"
+#include "core/text.hpp"
+#include "fabric/describe.hpp"
+#include "simulation/model.hpp"
+
+namespace nodrop {
+namespace {
+
+std::string verdict(const Results& results) {
+  const std::string end = rounded_text(results.end);
+  switch (results.status) {
+    case Status::stopped: return "stopped at " + end + ", with work left";
+    case Status::deadlock: return "DEADLOCK at " + end;
+    case Status::stalled: return "STALLED after " + end;
+    case Status::failed: return "FAILED: flows gave up; the last ended at " + end;
+    case Status::interrupted: return "interrupted at " + end;
+    case Status::completed: break;
+  }
+  if (results.flows.total == 0 && results.end == Time{}) return "there is no traffic to run";
+  if (results.ideal_end == Time{}) return "completed in " + end;
+  return fmt::format("completed in {}, {:.2f} times the ideal {}", end, results.end / results.ideal_end,
+                     rounded_text(results.ideal_end));
+}
+
+std::string flow_line(const FlowFigures& flows) {
+  std::string line = fmt::format("{} of {} completed, {}", with_commas(flows.time.count()), with_commas(flows.total),
+                                 rounded_text(flows.acknowledged));
+  if (flows.time.count() == 0) return line;
+  const auto slowdown = [&](double share) {
+    return static_cast<double>(flows.slowdown.quantile(share)) / FlowFigures::slowdown_scale;
+  };
+  return line + fmt::format("; slowdown {:.2f} median, {:.2f} at the 99th percentile", slowdown(0.5), slowdown(0.99));
+}
+
+// "iteration_us" = 1500 gives "iteration 1.5 ms".
+void describe_figures(const Value& figures, const std::string& prefix, bool in_us, std::vector<std::string>& parts) {
+  for (const auto& [key, value] : figures.members()) {
+    std::string name = key, unit;
+    for (const auto& [suffix, text] :
+         {std::pair("_us", "us"), {"_gbps", " Gb/s"}, {"_gbytes_s", " GB/s"}, {"_bytes", "B"}}) {
+      if (!name.ends_with(suffix)) continue;
+      name.resize(name.size() - std::string_view(suffix).size());
+      unit = text;
+    }
+    std::ranges::replace(name, '_', ' ');
+    name.insert(0, prefix);
+    if (value.is_table()) describe_figures(value, name + ' ', in_us || unit == "us", parts);
+    if (value.is_string()) parts.push_back(name + ' ' + value.string());
+    if (!value.is_number() || (value.number() == 0 && !prefix.empty())) continue;
+    if (unit == "us" || in_us) {
+      parts.push_back(name + ' ' + rounded_text((1_us).scaled(value.number())));
+    } else if (unit == "B") {
+      parts.push_back(name + ' ' + rounded_text((1_B).scaled(value.number())));
+    } else {
+      const auto whole = static_cast<std::int64_t>(value.number());
+      parts.push_back(fmt::format("{} {}{}", name,
+                                  whole >= 1000 ? with_commas(whole) : fmt::format("{:.4g}", value.number()), unit));
+    }
+  }
+}
+
+std::string traffic_text(const Model& model, const Results& results) {
+  constexpr std::size_t most = 8;
+  Table table{{"traffic", "time", "goodput", "flows", "median flow", "slowest flow"}};
+  std::string details;
+  for (std::size_t entry = 0; entry < results.traffic.size() && entry < most; ++entry) {
+    const TrafficResult& result = results.traffic[entry];
+    table.rows.push_back({model.workload[entry]->name, rounded_text(result.time),
+                          fmt::format("{:.1f} Gb/s", gbps(result.flows.acknowledged, result.time)),
+                          with_commas(result.flows.total), rounded_text(Time{result.flows.time.quantile(0.5)}),
+                          rounded_text(Time{result.flows.time.max()})});
+    std::vector<std::string> parts;
+    describe_figures(result.figures, "", false, parts);
+    if (!parts.empty())
+      details += wrap(printable(model.workload[entry]->name + ": " + join(parts, ", ")), 100, "  ") + '\n';
+  }
+  if (results.traffic.size() > most)
+    details += fmt::format("and {} more; --json has them all\n", results.traffic.size() - most);
+  return table.rows.empty() ? "" : '\n' + table.text() + details;
+}
+
+std::string worst_ports_text(const Model& model, const Results& results) {
+  std::vector<PortId> ports;
+  for (PortId port = 0; port < results.ports.size(); ++port) {
+    if (results.ports[port].waited_ps > 0 || results.ports[port].dropped > 0) ports.push_back(port);
+  }
+  const auto badness = [&](PortId port) {
+    return std::pair(results.ports[port].dropped, results.ports[port].waited_ps);
+  };
+  std::ranges::stable_sort(ports, std::greater{}, badness);
+  Table table{{"worst ports", "used", "mean wait", "peak queue", "paused", "dropped"}};
+  for (std::size_t i = 0; i < ports.size() && i < 3; ++i) {
+    const PortCounters& port = results.ports[ports[i]];
+    table.rows.push_back({model.fabric.link_label(ports[i]),
+                          fmt::format("{:.0f}%", 100 * link_use(model, results, ports[i])),
+                          rounded_text((1_us).scaled(port.mean_delay_us())), rounded_text(port.peak_queued),
+                          rounded_text(port.paused), with_commas(port.dropped)});
+  }
+  return table.rows.empty() ? "" : '\n' + table.text();
+}
+
+}  // namespace
+
+std::string terminal_summary(const Model& model, const Results& results) {
+  PortCounters all;
+  for (const PortCounters& port : results.ports) all.add(port);
+  std::string text = fmt::format("Fabric   {}\nResult   {}\nFlows    {}\n", one_line(model.fabric), verdict(results),
+                                 flow_line(results.flows));
+  text += fmt::format("Packets  {} dropped, {} resent, {} marked; {}\n", with_commas(results.tally.all_dropped()),
+                      with_commas(results.tally.retransmitted), with_commas(all.marked),
+                      counted(all.pauses_sent, "pause frame"));
+  text += traffic_text(model, results) + worst_ports_text(model, results);
+  if (!results.findings.empty()) text += '\n';
+  for (const Finding& finding : results.findings) text += to_text(finding);
+  return text + fmt::format("\nSimulated {} in {:.2f} s on {}.\n", counted(all.data_frames, "packet-hop"),
+                            results.cost.wall_s, counted(results.cost.threads, "thread"));
+}
+
+}  // namespace nodrop

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <vector>
+
+#include "core/diagnostic.hpp"
+#include "simulation/deadlock.hpp"
+
+// What to tell the user about a run that did not simply complete.
+namespace nodrop {
+
+// Whether a watchdog will break the cycle.
+bool is_watched(const Fabric& fabric, const Deadlock& deadlock);
+Finding deadlock_finding(const Fabric& fabric, const Deadlock& deadlock);
+
+// Who still waits, and for what.
+Finding stall_finding(Machine& machine);
+
+// `examples` are the first of `count` failed flows.
+Finding failure_finding(const Model& model, const Routes& routes, const std::vector<FlowRecord>& examples,
+                        std::int64_t count);
+
+}  // namespace nodrop

@@ -1,0 +1,85 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "core/histogram.hpp"
+#include "core/value.hpp"
+#include "port/counters.hpp"
+#include "workload/activity.hpp"
+
+namespace nodrop {
+
+struct Model;
+
+enum class Status { completed, stopped, deadlock, stalled, failed, interrupted };
+
+const char* to_text(Status status);
+
+// Over some flows.
+struct FlowFigures {
+  static constexpr double slowdown_scale = 1e6;
+
+  std::int64_t total = 0;
+  std::int64_t failed = 0;
+  Bytes acknowledged;
+  Time first_start = never;
+  Time last_end;
+  Histogram time;      // ps, of the completed ones
+  Histogram slowdown;  // x slowdown_scale
+};
+
+struct TrafficResult {
+  FlowFigures flows;
+  bool finished = false;
+  Time time;      // from its start to its end, or to the run's
+  Value figures;  // the kind's own
+  Activity activity;
+};
+
+struct MechanismResult {
+  std::string name;
+  std::int64_t actions = 0;
+};
+
+struct AlarmRecord {
+  Time at;
+  PortId port;
+  int priority;
+  std::string what;
+};
+
+// How the run went on this machine: the only part of the results that can differ between two runs.
+struct RunCost {
+  double wall_s = 0;
+  double cpu_s = 0;
+  std::int64_t peak_rss_bytes = 0;
+  int threads = 1;
+};
+
+struct Results {
+  Status status = Status::completed;
+  Time end;
+  Time ideal_end;  // a bound from the flows' idle times and the hosts' links, or what the traffic says of itself
+  FlowFigures flows;
+  std::vector<TrafficResult> traffic;  // by entry
+  std::vector<FlowFigures> tenants;
+  Tally tally;
+  std::vector<PortCounters> ports;  // by port, over all priorities
+  std::vector<MechanismResult> mechanisms;
+  std::vector<AlarmRecord> alarms;
+  std::vector<Finding> findings;
+  RunCost cost;
+
+  bool fabric_failed() const {
+    return status == Status::deadlock || status == Status::stalled || status == Status::failed;
+  }
+};
+
+// The share of the run during which a port was sending.
+double link_use(const Model& model, const Results& results, PortId port);
+
+// What `run --json` prints.
+Value summary_value(const Model& model, const Results& results);
+
+}  // namespace nodrop

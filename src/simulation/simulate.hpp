@@ -1,0 +1,64 @@
+#pragma once
+
+#include <functional>
+#include <span>
+#include <vector>
+
+#include "nic/flow_record.hpp"
+#include "simulation/results.hpp"
+
+namespace nodrop {
+
+struct MechanismKind;
+struct TappedFrame;
+
+// A running fabric's counters, read between windows.
+class Probe {
+ public:
+  virtual PortCounters counters(PortId port, int priority) const = 0;
+  virtual PortCounters counters(PortId port) const = 0;
+  virtual Tally tally() const = 0;
+
+ protected:
+  ~Probe() = default;
+};
+
+// Follows a run from the calling thread, and cannot change it. The run goes on for up to 100 us after its work ends.
+class Observer {
+ public:
+  virtual ~Observer() = default;
+
+  // Flows in the order in which they ended; at the very end, the unfinished ones.
+  virtual void on_flows(std::span<const FlowRecord> /*flows*/) {}
+
+  // The next time for on_sample, which must lie after the last.
+  virtual Time next_sample() const { return never; }
+  virtual void on_sample(Time /*now*/, const Probe& /*probe*/) {}
+
+  // The frames that the tapped ports have sent since the last call, a list for each port.
+  virtual std::vector<PortId> tapped_ports() const { return {}; }
+  virtual void on_frames(const std::vector<std::vector<TappedFrame>>& /*frames*/) {}
+
+  // Mechanisms that only watch, such as a queue monitor. They run on the switches' threads.
+  virtual void add_mechanisms(std::vector<MechanismKind>& /*kinds*/) {}
+
+  virtual void on_end(const Results& /*results*/, const Probe& /*probe*/) {}
+};
+
+struct Progress {
+  Time now;
+  double share_done = 0;  // an estimate
+  std::int64_t flows_ended = 0;
+};
+
+struct RunOptions {
+  int threads = 0;           // 0: as many as the fabric's size pays for
+  bool global_heap = false;  // the plain scheduler that tests compare with
+  std::vector<Observer*> observers;
+  std::function<bool(const Progress&)> go_on;  // asked often; false interrupts the run
+};
+
+// Throws std::logic_error if the books do not balance.
+Results simulate(const Model& model, const RunOptions& options = {});
+
+}  // namespace nodrop

@@ -1,0 +1,265 @@
+// The packet path of a switch. switch_setup.cpp has the rest.
+#include "switching/switch.hpp"
+
+#include <bit>
+
+namespace nodrop {
+namespace {
+
+[[gnu::always_inline]] inline void count_frame(EgressQueue& queue, const Packet& packet) {
+  ++queue.frames;
+  queue.bytes += packet.bytes;
+  queue.data_frames += packet.carries_payload() ? 1 : 0;
+}
+
+}  // namespace
+
+inline int Switch::classify(PortIndex in, const Packet& packet) const {
+  return ports_class_alike_ ? priorities_[packet.dscp()] : classify_slowly(in, packet);
+}
+
+inline Cell& Switch::hold(PortIndex in, const Packet& packet, int priority) {
+  Cell& cell = *workspace_.cells.take();
+  cell.packet = packet;
+  cell.since = context_.now();
+  cell.charge = buffer_.charge_for(packet.bytes);
+  cell.in = cell.out = in;
+  cell.group = cell.queue = priority;
+  return cell;
+}
+
+[[gnu::always_inline]] inline bool Switch::charge_now(Cell& cell) {
+  IngressGroup* group = cell.in == Cell::made_here ? nullptr : &ingress(cell.in, cell.group);
+  EgressQueue& queue = egress(cell.out, cell.priority());
+  cell.lossless = group != nullptr && group->lossless;
+  if (queue.queued + cell.charge > buffer_.cap_of(queue.limits)) [[unlikely]] {
+    if (!cell.lossless || !queue.never_drops_lossless) {
+      drop(cell, DropCause::egress_limit);
+      return false;
+    }
+  }
+  if (!cell.lossless) {
+    if (buffer_.admit_lossy(queue.limits, cell.charge)) return true;
+    drop(cell, DropCause::buffer);
+    return false;
+  }
+  const SharedBuffer::Room room = buffer_.admit(*group, cell.charge);
+  if (room == SharedBuffer::Room::shared) [[likely]]
+    return true;
+  if (!group->xoff) {
+    group->xoff = true;
+    ports_[cell.in].pause_peer(cell.group, true);
+  }
+  if (room == SharedBuffer::Room::headroom) return true;
+  const PortIndex in = cell.in;
+  const int priority = cell.group;
+  drop(cell, DropCause::headroom);
+  if (group->held + group->in_headroom == 0) resume(in, priority);  // no departure would ever do it
+  return false;
+}
+
+[[gnu::always_inline]] inline void Switch::release_now(const Cell& cell) {
+  if (!cell.lossless) return buffer_.release_lossy(lanes_[cell.priority()].egress[cell.out].limits, cell.charge);
+  IngressGroup& group = lanes_[cell.group].ingress[cell.in];
+  buffer_.release(group, cell.charge);
+  if (group.xoff && SharedBuffer::may_resume(group, buffer_.free_shared())) resume(cell.in, cell.group);
+}
+
+bool Switch::charge(Cell& cell) { return charge_now(cell); }
+void Switch::release(const Cell& cell) { release_now(cell); }
+
+void Switch::mark(Cell& cell) {
+  if (cell.packet.ecn() != Ecn::capable) return;
+  for (const auto& mechanism : mechanisms_) {
+    if (!mechanism->on_mark(cell)) return;
+  }
+  cell.packet.set_ecn(Ecn::congested);
+  ++egress(cell.out, cell.priority()).marked;
+}
+
+template <bool Extended>
+[[gnu::always_inline]] inline void Switch::push(Cell& cell) {
+  EgressQueue& queue = lanes_[cell.priority()].egress[cell.out];
+  Transceiver& port = ports_[cell.out];
+  if (queue.marks_on_enqueue && cell.packet.ecn() == Ecn::capable && queue.marker.picks(queue.queued, random_))
+    mark(cell);
+  (Extended && cell.queue >= priority_count ? queue.express : queue.cells).push(&cell);
+  queue.queued += cell.charge;
+  queue.peak = std::max(queue.peak, queue.queued);
+  port.backlog |= 1U << cell.priority();
+  if (!port.is_stopped(cell.queue)) port.wake_when_free(context_);
+  if constexpr (Extended) {
+    for (const auto& mechanism : mechanisms_) mechanism->on_enqueued(cell);
+  }
+}
+
+void Switch::enqueue(Cell& cell) {
+  lane(cell.priority());
+  push<true>(cell);
+}
+
+Cell& Switch::pop(PortIndex index, int priority) {
+  EgressQueue& queue = lanes_[priority].egress[index];
+  Cell& cell = *(queue.express.empty() ? queue.cells : queue.express).pop();
+  queue.queued -= cell.charge;
+  if (queue.cells.empty() && queue.express.empty()) ports_[index].backlog &= ~(1U << priority);
+  release_now(cell);
+  for (const auto& mechanism : mechanisms_) mechanism->on_dequeued(cell);
+  return cell;
+}
+
+// The port is taken before the hooks run, so that a packet which they make cannot get ahead of this one.
+void Switch::depart(Cell& cell) {
+  Transceiver& port = ports_[cell.out];
+  port.wake_pending = true;
+  EgressQueue& queue = egress(cell.out, cell.priority());
+  if (!queue.marks_on_enqueue && cell.packet.ecn() == Ecn::capable && queue.marker.picks(queue.queued, random_))
+    mark(cell);
+  for (const auto& mechanism : mechanisms_) mechanism->on_departure(cell);
+  count_frame(queue, cell.packet);
+  if (cell.packet.carries_payload()) queue.waited_ps += static_cast<double>((context_.now() - cell.since).count);
+  port.transmit(context_, cell.packet, cell.priority());
+  port.wake_pending = false;
+  for (const auto& mechanism : mechanisms_) mechanism->on_finished(cell);
+  workspace_.cells.give(&cell);
+  if ((port.backlog & ~port.stopped_queues()) != 0 || port.has_control_frame()) port.wake_when_free(context_);
+}
+
+// The port_free timer.
+template <bool Extended>
+[[gnu::always_inline]] inline void Switch::serve(PortIndex index) {
+  Transceiver& port = ports_[index];
+  const PrioritySet ready{static_cast<std::uint8_t>(port.backlog & ~port.stopped_queues())};
+  if (port.has_control_frame()) [[unlikely]] {
+    port.send_control_frame();
+  } else if (!ready.empty()) [[likely]] {
+    const bool contested = !std::has_single_bit(ready.bits);
+    const int priority = contested ? port.choose(ready) : std::countr_zero(ready.bits);
+    if constexpr (Extended) {
+      Cell& cell = pop(index, priority);
+      if (contested) port.charge(priority, cell.packet.bytes);
+      return depart(cell);
+    }
+    EgressQueue& queue = lanes_[priority].egress[index];
+    Cell& cell = *queue.cells.pop();
+    queue.queued -= cell.charge;
+    port.backlog ^= queue.cells.empty() ? 1U << priority : 0;
+    release_now(cell);
+    if (queue.queued > queue.marker.min && !queue.marks_on_enqueue && cell.packet.ecn() == Ecn::capable &&
+        queue.marker.picks(queue.queued, random_)) {
+      mark(cell);
+    }
+    count_frame(queue, cell.packet);
+    queue.waited_ps += static_cast<double>(cell.packet.kind == Kind::data ? (context_.now() - cell.since).count : 0);
+    if (contested) port.charge(priority, cell.packet.bytes);
+    port.transmit(context_, cell.packet, priority);
+    workspace_.cells.give(&cell);
+  }
+  port.wake_pending = false;
+  if ((port.backlog & ~port.stopped_queues()) != 0 || port.has_control_frame()) port.wake_when_free(context_);
+}
+
+void Switch::accept(Cell& cell) {
+  const Transceiver& port = ports_[cell.out];
+  if (port.is_free(context_.now()) && !port.is_stopped(cell.queue)) return depart(cell);
+  if (charge_now(cell)) push<true>(cell);
+}
+
+void Switch::forward(Cell& cell) {
+  const std::span<const PortIndex> hops = next_hops(cell.packet.dst);
+  if (hops.empty()) return drop(cell, DropCause::no_route);
+  if (--cell.packet.ttl == 0) return drop(cell, DropCause::ttl);
+  if (hops.size() == 1) {
+    cell.out = hops[0];
+  } else {
+    cell.out = balancer_ != nullptr ? balancer_->choose(cell, hops) : hops[hash_.member(cell.packet, hops.size())];
+  }
+  for (const auto& mechanism : mechanisms_) {
+    if (!mechanism->on_routed(cell)) return;
+  }
+  accept(cell);
+}
+
+// Any frame, with the mechanisms' hooks.
+void Switch::receive(PortIndex in, const Packet& packet) {
+  Transceiver& port = ports_[in];
+  const std::optional<DropCause> loss = port.is_faulty() ? port.loses(packet) : std::nullopt;
+  if (packet.kind >= Kind::pfc) {
+    if (loss) {
+      port.count_drop(0);
+      return workspace_.drop(packet, *loss);
+    }
+    port.on_control_frame(packet);
+    return on_port_changed(in);
+  }
+  Cell& cell = hold(in, packet, classify(in, packet));
+  if (loss) return drop(cell, *loss);
+  for (const auto& mechanism : mechanisms_) {
+    if (!mechanism->on_arrival(cell)) return;
+  }
+  if (!cell.packet.is_routed()) return absorb(cell);  // for a mechanism that this switch does not have
+  forward(cell);
+}
+
+// The same for a switch with no mechanisms, without a cell for a packet that finds its port idle.
+[[gnu::always_inline]] inline void Switch::receive_plainly(PortIndex in, Packet& packet) {
+  if (!packet.is_routed() || packet.ttl == 1 || ports_[in].is_faulty()) [[unlikely]]
+    return receive(in, packet);
+  const Routes::Destination destination = destinations_[packet.dst];
+  const Routes::GroupIndex index = row_[destination.class_id];
+  PortIndex out = destination.last_port;
+  if (index > Routes::attached) {
+    const Routes::Group group = groups_[index];
+    out = members_[group.first + (group.size == 1 ? 0 : hash_.member(packet, group.size))];
+  } else if (index == Routes::unreachable || out == Routes::several_ports) [[unlikely]] {
+    return receive(in, packet);
+  }
+  --packet.ttl;
+  const int priority = classify(in, packet);
+  Transceiver& port = ports_[out];
+  if (port.is_free(context_.now()) && !port.is_stopped(priority)) {
+    count_frame(egress(out, priority), packet);
+    return port.transmit(context_, packet, priority);
+  }
+  Cell& cell = hold(in, packet, priority);
+  cell.out = out;
+  if (charge_now(cell)) push<false>(cell);
+}
+
+template <bool Extended>
+struct Switch::Handler {
+  Switch& self;
+
+  [[gnu::always_inline]] void on_frame(PortIndex in, Packet& packet) {
+    if constexpr (Extended) {
+      self.receive(in, packet);
+    } else {
+      self.receive_plainly(in, packet);
+    }
+  }
+  [[gnu::always_inline]] void on_timer(std::uint32_t id) {
+    if (timer_type(id) != port_free) [[unlikely]]
+      return self.on_other_timer(id);
+    self.serve<Extended>(id);
+  }
+  void on_message(const Packet& packet) { self.workspace_.absorb(packet); }
+};
+
+void Switch::run() {
+  if (mechanisms_.empty()) {
+    Handler<false> handler{*this};
+    context_.dispatch(handler);
+  } else {
+    Handler<true> handler{*this};
+    context_.dispatch(handler);
+  }
+}
+
+Cell& Switch::make(const Packet& packet, int priority) {
+  ++workspace_.tally.made;
+  Cell& cell = hold(Cell::made_here, packet, priority);
+  cell.packet.ttl = Packet::initial_ttl;
+  return cell;
+}
+
+}  // namespace nodrop

@@ -1,0 +1,114 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+
+#include "core/ids.hpp"
+#include "wire/udp_ports.hpp"
+
+namespace nodrop {
+
+enum class Kind : std::uint8_t {
+  // Routed to the host `dst`.
+  data,
+  ack,   // `psn` is the next one expected
+  nak,   // go-back-N: resend from `psn`
+  hole,  // selective repeat: resend `payload` packets from `psn`
+  cnp,
+  feedback,  // QCN: `psn` is its size, from 1 to 63
+
+  // For the mechanisms of a switch, or from them.
+  contribution,  // to the reduction group `dst`
+  result,        // of a reduction
+  isolate,       // 802.1Qcz's message: `src`, `dst` and `qp` name the flow
+  balancing,     // a balancer's own, with its own meanings
+
+  // For the port at the other end of the link.
+  pfc,     // `qp` has the priorities that it speaks of, `psn` those of them to stop, `payload` the quanta
+  pause,   // 802.3x, with the same fields
+  credit,  // `psn` bytes for priority `qp`
+
+  // Not on any wire.
+  signal,   // between applications
+  release,  // the sender has closed queue pair `qp`
+};
+
+enum class Ecn : std::uint8_t { not_capable = 0, capable = 2, congested = 3 };
+
+// The head of a packet, which travels by value. A flow is (src, qp); replies carry the same `qp` back.
+struct alignas(16) Packet {
+  enum Flag : std::uint16_t {
+    priority_bits = 7,  // as the sender classed it; the 802.1p code if `tagged`
+    tagged = 1 << 3,
+    first = 1 << 4,
+    last = 1 << 5,
+    ack_request = 1 << 6,
+    selective = 1 << 7,
+    tcp = 1 << 8,
+    wants_cnp = 1 << 9,
+    echo = 1 << 10,  // data: the sender wants marks echoed; ACK: this is such an echo
+    wants_feedback = 1 << 11,
+    telemetry = 1 << 12,
+    tunnelled = 1 << 13,
+    inner_mark = 1 << 14,  // it was marked before it entered the tunnel
+    send_verb = 1 << 15,
+  };
+  static constexpr std::uint8_t initial_ttl = 255;
+
+  HostId src;
+  HostId dst;
+  std::uint32_t qp;
+  std::uint32_t psn;
+  std::uint32_t entropy;  // both UDP ports
+  std::uint16_t bytes;    // the frame, without preamble and gap
+  std::uint16_t payload;
+  Kind kind;
+  std::uint8_t tos;  // DSCP x 4 + ECN
+  std::uint16_t flags;
+  std::uint32_t ttl : 8;
+  std::uint32_t tail : 24;  // 0, or its number in the pool of the thread that holds the packet
+
+  bool has(std::uint16_t flag) const { return (flags & flag) != 0; }
+  int priority() const { return flags & priority_bits; }
+  int dscp() const { return tos >> 2; }
+  Ecn ecn() const { return static_cast<Ecn>(tos & 3); }
+  void set_dscp(int code) { tos = code << 2 | (tos & 3); }
+  void set_ecn(Ecn code) { tos = (tos & ~3) | static_cast<int>(code); }
+  std::uint64_t flow() const { return std::uint64_t{src} << 32 | qp; }
+  bool is_routed() const { return kind <= Kind::feedback; }
+  bool carries_payload() const { return kind == Kind::data || kind == Kind::contribution || kind == Kind::result; }
+};
+static_assert(sizeof(Packet) == 32);
+
+// What a switch stamps into a packet for HPCC. The counters wrap.
+struct HopRecord {
+  static constexpr int time_shift = 4;
+
+  std::uint32_t time;  // in units of 2^time_shift ps
+  std::uint32_t sent_bytes;
+  std::uint32_t queued_bytes;
+  std::uint32_t rate_mbps;
+  PortId port;
+};
+
+// What the end of a message tells the software at the other end.
+struct Notice {
+  enum Purpose : std::uint8_t { none, notify, read_request, read_and_notify, read_response };
+
+  std::uint64_t tag = 0;
+  std::int64_t value = 0;     // the message's size, or a signal's value
+  std::uint32_t entry = 0;    // of the traffic
+  std::uint32_t message = 0;  // the sender's number for it
+  std::uint16_t parts = 0;    // queue pairs that it is split over
+  std::uint8_t priority = 0;
+  Purpose purpose = none;
+};
+
+// The rest of a packet, which most do not have.
+struct Tail {
+  Notice notice;
+  std::uint32_t hop_count = 0;
+  std::array<HopRecord, 7> hops;
+};
+
+}  // namespace nodrop
