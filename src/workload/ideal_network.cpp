@@ -51,7 +51,7 @@ class IdealNetwork final : public HostServices {
   }
 
   void signal(HostId to, Time delay, std::uint64_t tag, std::int64_t value) override {
-    schedule({.at = now_ + delay, .kind = Event::signal, .host = to, .from = current_, .word = tag, .value = value});
+    schedule({.at = now_ + delay, .kind = Event::signalled, .host = to, .from = current_, .word = tag, .value = value});
   }
 
   void send(const Message& message) override {
@@ -84,7 +84,7 @@ class IdealNetwork final : public HostServices {
 
  private:
   struct Event {
-    enum Kind : std::uint8_t { start, wake, signal, sent, received, link_free };
+    enum Kind : std::uint8_t { start, wake, signalled, sent, received, link_free };
 
     Time at;
     std::uint64_t order = 0;
@@ -126,7 +126,7 @@ class IdealNetwork final : public HostServices {
     if (event.kind == Event::start) application->start(*this);
     if (event.kind == Event::wake) application->on_wake(*this, event.word);
     if (event.kind == Event::sent) application->on_sent(*this, event.word, true);
-    if (event.kind == Event::signal) application->on_signal(*this, event.from, event.word, event.value);
+    if (event.kind == Event::signalled) application->on_signal(*this, event.from, event.word, event.value);
     if (event.kind == Event::received) application->on_received(*this, event.from, event.word, Bytes{event.value});
   }
 

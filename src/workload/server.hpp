@@ -14,7 +14,7 @@ struct Scenario;
 // an H100 server and the library costs nothing, so that a collective measures the network alone.
 struct ServerSettings {
   std::string model;
-  Rate scale_up_speed = 3600_Gbps;
+  Rate scale_up_speed = 2'966'400_Mbps;
   Time scale_up_latency = 600_ns;
   double gpu_tflops = 989;
   Time launch_latency;

@@ -109,7 +109,7 @@ void RankRunner::release(std::uint32_t index) {
   const Step& step = block_->steps[index];
   const std::uint32_t id = tasks_.add(
       {.step = step, .block = block_index_, .index = index, .key = key_of(step.group, step.tag, call_numbers_[index])});
-  if (step.priority < 0) tasks_[id].step.priority = static_cast<std::int8_t>(job_.priority_in(ledger_.iterations()));
+  if (step.priority < 0) tasks_[id].step.priority = static_cast<std::int16_t>(job_.priority_in(ledger_.iterations()));
   if (step.background) --block_left_;
   if (step.stream != no_stream) {
     std::list<std::uint32_t>& queue = streams_[step.stream];

@@ -35,7 +35,7 @@ struct Step {
   Kind kind = Kind::compute;
   CollectiveOp op = CollectiveOp::allreduce;
   std::uint8_t label = 0;            // into Job::labels
-  std::int8_t priority = -1;         // -1 for the entry's
+  std::int16_t priority = -1;        // -1 for the entry's
   bool background = false;           // the next block need not wait for it
   bool returning = false;            // see CollectiveCall
   std::uint32_t stream = no_stream;  // steps of one stream run one at a time, in the order in which they become ready
