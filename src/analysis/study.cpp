@@ -1,0 +1,24 @@
+#include "analysis/study.hpp"
+
+#include <algorithm>
+
+#include "analysis/expect.hpp"
+#include "analysis/explain.hpp"
+#include "simulation/model.hpp"
+
+namespace nodrop {
+
+Results study(const Model& model, RunOptions options) {
+  Results results = simulate(model, options);
+  explain(model, results);
+  const std::vector<Finding> unmet = unmet_expectations(model.scenario.expect, summary_value(model, results));
+  results.findings.insert(results.findings.begin(), unmet.begin(), unmet.end());
+  return results;
+}
+
+bool went_wrong(const Results& results) {
+  return results.fabric_failed() ||
+         std::ranges::any_of(results.findings, [](const Finding& finding) { return finding.rule == "expect"; });
+}
+
+}  // namespace nodrop

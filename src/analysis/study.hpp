@@ -1,0 +1,13 @@
+#pragma once
+
+#include "simulation/simulate.hpp"
+
+namespace nodrop {
+
+// A whole run, as `nodrop run` does it: simulates, explains, and puts an error for each unmet bound of [expect] first.
+Results study(const Model& model, RunOptions options = {});
+
+// The fabric failed, or a bound of [expect] was not met: exit status 1.
+bool went_wrong(const Results& results);
+
+}  // namespace nodrop
