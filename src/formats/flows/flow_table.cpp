@@ -64,6 +64,28 @@ bool is_header(const CsvRow& row) {
   return std::ranges::count_if(row.cells, [](const std::string& cell) { return find_heading(cell) != nullptr; }) >= 2;
 }
 
+// Takes out the marks that spreadsheets group thousands with. A single comma or point could be a decimal mark, so it
+// counts only before the other one, or in a number that must be whole.
+std::string without_thousands(const std::string& text, bool is_whole) {
+  for (const std::string_view mark : {",", ".", " ", "'", "\u00a0", "\u202f"}) {
+    std::size_t at = text.find_first_not_of("0123456789");
+    if (at == 0 || at > 3 || text[0] == '0') break;
+    std::string digits = text.substr(0, at);
+    int groups = 0;
+    for (; text.compare(at, mark.size(), mark) == 0; ++groups) {
+      const std::size_t first = at + mark.size();
+      if (std::min(text.find_first_not_of("0123456789", first), text.size()) != first + 3) break;
+      digits += text.substr(first, 3);
+      at = first + 3;
+    }
+    const std::string rest = text.substr(at);
+    const bool has_decimals = rest.find_first_of(",.") == 0 && !rest.starts_with(mark);
+    const bool is_clear = groups > 1 || (mark != "," && mark != ".") || has_decimals || is_whole;
+    if (groups > 0 && (rest.empty() || has_decimals) && is_clear) return digits + rest;
+  }
+  return text;
+}
+
 class FlowTable {
  public:
   FlowTable(std::string_view text, const std::string& file, const Network& network, int priority)
@@ -148,23 +170,13 @@ class FlowTable {
   }
 
   std::string decimal(Field field) const {
-    std::string text = cell(field);
-    if (reader_.separator() != ',') std::ranges::replace(text, ',', '.');
+    std::string text = without_thousands(cell(field), field == Field::size);
+    if (reader_.separator() != ',' || cell(field).find('.') != std::string::npos) std::ranges::replace(text, ',', '.');
     return text;
   }
 
-  // Spreadsheets group thousands. A whole number has no decimals, so "1,000" and "1.000" can only mean a thousand.
   Bytes size() const {
-    std::string text = cell(Field::size);
-    for (const char mark : {',', '.', ' ', '\''}) {
-      const std::vector<std::string_view> groups = split(text, mark);
-      const auto is_group = [](std::string_view group) { return group.size() == 3 && parse_integer(group); };
-      if (mark == '.' && reader_.separator() != ';') continue;
-      if (groups.size() > 1 && groups[0].size() <= 3 && std::all_of(groups.begin() + 1, groups.end(), is_group)) {
-        std::erase(text, mark);
-      }
-    }
-    if (reader_.separator() != ',') std::ranges::replace(text, ',', '.');
+    const std::string text = decimal(Field::size);
     const std::optional<Bytes> size = parse_bytes(text);
     if (!size || *size < 1_B || *size > limits::message_size) {
       fail(Field::size, "a size from 1B to " + to_text(limits::message_size), "write it like 4096 or 4KiB");

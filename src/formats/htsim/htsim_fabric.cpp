@@ -180,8 +180,8 @@ HtsimFabric built_in_htsim_fabric(const WordLine& nodes, int tiers, const HtsimF
     nodes.fail(fmt::format("no fat tree of {} tiers has {} hosts", tiers, hosts),
                fmt::format("give a .topo file, or use {} or {}", size(half - 1), size(half)));
   }
-  const HtsimFabric fabric{std::vector(tiers, tier),  hosts, half,
-                           tiers == 3 ? 2 * half : 1, half,  tiers == 3 ? half * half : 0};
+  HtsimFabric fabric{std::vector(tiers, tier),  hosts, half,
+                     tiers == 3 ? 2 * half : 1, half,  tiers == 3 ? half * half : 0};
   check_size(fabric, nodes);
   return fabric;
 }
