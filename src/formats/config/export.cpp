@@ -1,0 +1,224 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <map>
+#include <set>
+
+#include "core/csv.hpp"
+#include "core/quantity_text.hpp"
+#include "core/text.hpp"
+#include "fabric/profile.hpp"
+#include "formats/config/dialect.hpp"
+#include "formats/config/fabric_model.hpp"
+#include "formats/config/names.hpp"
+#include "formats/config/nic_files.hpp"
+#include "formats/config/resolve.hpp"
+#include "formats/config/scenario_keys.hpp"
+#include "scenario/scenario.hpp"
+
+namespace nodrop::configs {
+namespace {
+
+constexpr double rounding = 0.03;  // a value that comes back this close counts as expressed
+
+class ConfigExport {
+ public:
+  ConfigExport(const Dialect& dialect, const Scenario& scenario, const Fabric& fabric)
+      : dialect_(dialect), scenario_(scenario), fabric_(fabric), port_names_(fabric.ports.size()) {}
+
+  Exported run() {
+    name_everything();
+    Exported exported;
+    std::string notes;
+    for (const NodeId node : fabric_.switches()) {
+      const SwitchConfig config = model_of(node);
+      const std::string file = config.name + dialect_.extension, text = dialect_.write(config);
+      std::string heading =
+          "Written by nodrop, and not tried on hardware. Addresses and BGP neighbours are left to you.\n";
+      for (const std::string& lack : unexpressed(node, config, text)) {
+        findings_.add(Severity::warning, "not-expressed", lack, file);
+        heading += lack + '\n';
+      }
+      std::string comments;
+      for (const std::string_view line : split_lines(trim(heading))) {
+        comments += fmt::format("{} {}\n", dialect_.comment.empty() ? file + ':' : dialect_.comment, line);
+      }
+      // JSON has no comments, so they go into the file of assumptions.
+      if (dialect_.comment.empty()) notes += comments;
+      exported.files.push_back({file, dialect_.comment.empty() ? text : comments + text});
+    }
+    exported.files.push_back({"cabling.csv", cabling()});
+    exported.files.push_back({"assumptions.txt", hardware(notes)});
+    exported.files.push_back({"nics.sh", nic_script(fabric_)});
+    exported.findings = findings_.take();
+    return exported;
+  }
+
+ private:
+  void name_everything() {
+    std::set<std::string> taken;
+    for (NodeId node = 0; node < fabric_.node_count(); ++node) {
+      const std::string base = clean_name(fabric_.nodes[node].name);
+      std::string name = base;
+      for (int n = 2; !taken.insert(lower(name)).second; ++n) name = fmt::format("{}.{}", base, n);
+      if (name != fabric_.nodes[node].name) {
+        findings_.add(Severity::note, "renamed", "some names are changed to be one plain word", name);
+      }
+      names_.push_back(name);
+      bool keeps_names = true;
+      for (const PortId port : fabric_.ports_of(node)) keeps_names &= dialect_.is_port_name(fabric_.port_name(port));
+      for (const PortId port : fabric_.ports_of(node)) {
+        port_names_[port] = keeps_names || fabric_.is_host(node)
+                                ? clean_port_name(fabric_.port_name(port))
+                                : dialect_.port_name(fabric_.index_of(port), fabric_.ports[port].speed);
+      }
+    }
+  }
+
+  // Under up-down routing the switches above the leaves share an AS for each level.
+  std::string as_number(NodeId node) const {
+    constexpr std::int64_t first_private = 4'200'000'000;
+    const int level = fabric_.nodes[node].level;
+    return std::to_string(first_private + (fabric_.routing.model == RoutingModel::up_down && level > 1
+                                               ? level
+                                               : 1000 + node - fabric_.host_count));
+  }
+
+  // A host with several links has them in a LAG, which is an M-LAG if they end on several switches.
+  void join_lag(PortId port, SwitchConfig& config, std::vector<PortConfig>& lags) {
+    const NodeId host = fabric_.peer_node(port);
+    if (!fabric_.is_host(host) || fabric_.nodes[host].port_count < 2) return;
+    const std::string number = std::to_string(fabric_.index_of(fabric_.ports[fabric_.nodes[host].first_port].peer) + 1);
+    const auto [known, is_new] = lag_numbers_.try_emplace({fabric_.ports[port].node, number}, host);
+    const std::string id = known->second == host ? number : std::to_string(1000 + host);
+    config.ports.back().lag = dialect_.lag_prefix + id;
+    if (std::ranges::find(lags, config.ports.back().lag, &PortConfig::name) != lags.end()) return;
+    PortConfig& lag = lags.emplace_back(PortConfig{.name = config.ports.back().lag, .is_lag = true, .shut = false});
+    for (const PortId other : fabric_.ports_of(host)) {
+      if (fabric_.peer_node(other) != fabric_.ports[port].node) lag.mlag = id;
+    }
+  }
+
+  SwitchConfig model_of(NodeId node) {
+    SwitchConfig config{.name = names_[node], .dialect = dialect_.name, .settings = switch_settings(fabric_, node)};
+    config.as_number = as_number(node);
+    config.maximum_paths = std::max<int>(fabric_.nodes[node].port_count, 64);
+    std::vector<PortConfig> lags;
+    for (const PortId id : fabric_.ports_of(node)) {
+      const Port& port = fabric_.ports[id];
+      PortConfig& entry =
+          config.ports.emplace_back(PortConfig{.name = port_names_[id], .shut = !port.is_live(), .speed = port.speed});
+      entry.settings = port_settings(fabric_, id);
+      if (port.peer == no_id) continue;
+      const NodeId peer = fabric_.peer_node(id);
+      entry.metres = port.delay / 5_ns;
+      entry.description = fabric_.is_host(peer) ? names_[peer] : names_[peer] + ':' + port_names_[port.peer];
+      entry.is_uplink = !fabric_.is_host(peer) && fabric_.nodes[peer].level >= fabric_.nodes[node].level;
+      join_lag(id, config, lags);
+    }
+    config.ports.insert(config.ports.end(), lags.begin(), lags.end());
+    return config;
+  }
+
+  // Found by reading the text back, so that it holds for whatever the dialect's writer leaves out or rounds.
+  std::set<std::string> unexpressed(NodeId node, const SwitchConfig& config, const std::string& text) const {
+    const SwitchConfig read = read_config(split_capture(text, config.name).front(), dialect_.name);
+    FindingList unused;
+    Assumptions assumptions(unused);
+    assumptions.add(fmt::format("buffer={}", fabric_.buffer(node).total.count), {});
+    Hardware hardware(read, assumptions);
+    std::map<Field, std::string> lacks;
+    const auto compare = [&](const Settings& wanted, const Settings& given) {
+      for (const Setting& s : differences(wanted, given, rounding)) {
+        const Setting* other = given.find(s.field, s.index);
+        const bool is_list = s.field == Field::lossless || s.field == Field::strict;
+        lacks.try_emplace(
+            s.field,
+            fmt::format("{} cannot express switch.{}{}{}", dialect_.title, scenario_key(s.field),
+                        is_list ? "" : " = " + scenario_value(s).text(),
+                        is_list || other == nullptr ? "" : "; the commands give " + scenario_value(*other).text()));
+      }
+    };
+    const Settings whole = resolve_switch(read, hardware);
+    compare(config.settings, whole);
+    for (const PortConfig& port : config.ports) {
+      const auto back = std::ranges::find(read.ports, port.name, &PortConfig::name);
+      if (port.speed && back != read.ports.end())
+        compare(port.settings, resolve_port(read, *back, *port.speed, hardware));
+    }
+    std::set<std::string> texts = keys_left_out(node, whole.is(Field::low_latency, true));
+    for (const auto& [field, lack] : lacks) texts.insert(lack);
+    if (std::ranges::any_of(config.ports, [](const PortConfig& port) { return !port.mlag.empty(); })) {
+      texts.insert("the M-LAG domain and its peer link are not written");
+    }
+    return texts;
+  }
+
+  // The keys that no dialect has a command for.
+  std::set<std::string> keys_left_out(NodeId node, bool has_profile) const {
+    std::set<const SwitchSettings*> seen;
+    std::set<std::string> texts;
+    const Value profile = has_profile ? scenario_.presets.find("profile", fabric_.settings(node).profile) : Value();
+    for (const PortId port : fabric_.ports_of(node)) {
+      for (const QueueProfile& queue : fabric_.profile(port).queues) {
+        if (!seen.insert(queue.settings.get()).second) continue;
+        for (const std::string& key : keys_without_field(queue.settings->given.table)) {
+          if (is_one_of(key, {"model", "cell", "latency", "ecn.priorities"}) || !profile.at_path(key).is_null())
+            continue;
+          texts.insert(fmt::format("{} cannot express switch.{}", dialect_.title, key));
+        }
+      }
+    }
+    return texts;
+  }
+
+  std::string cabling() const {
+    std::string out = "side_a_device,side_a_name,side_b_device,side_b_name,speed,length,length_unit\n";
+    for (PortId id = 0; id < fabric_.ports.size(); ++id) {
+      const Port& port = fabric_.ports[id];
+      if (port.peer == no_id || port.peer > id) continue;
+      out += fmt::format("{},{},{},{},{:g}G,{:.10g},m\n", csv_cell(names_[port.node]), csv_cell(port_names_[id]),
+                         csv_cell(names_[fabric_.peer_node(id)]), csv_cell(port_names_[port.peer]), gbps(port.speed),
+                         port.delay / 5_ns);
+    }
+    return out;
+  }
+
+  std::string hardware(const std::string& notes) const {
+    std::string out =
+        "# The hardware that these configurations were made for. `nodrop import config` reads this file.\n";
+    const auto facts = [&](NodeId node) {
+      const SwitchSettings& settings = fabric_.settings(node);
+      return std::array{"buffer=" + to_text(fabric_.buffer(node).total), "cell=" + to_text(settings.cell),
+                        "latency=" + to_text(settings.latency)};
+    };
+    for (const NodeId node : fabric_.switches()) {
+      const auto first = facts(fabric_.host_count), own = facts(node);
+      for (std::size_t i = 0; i < own.size(); ++i) {
+        if (node == fabric_.host_count) out += own[i] + '\n';
+        if (own[i] != first[i]) out += fmt::format("{}:{}\n", names_[node], own[i]);
+      }
+    }
+    for (const std::string_view line : split_lines(trim(notes))) out += fmt::format("# {}\n", line);
+    return out;
+  }
+
+  const Dialect& dialect_;
+  const Scenario& scenario_;
+  const Fabric& fabric_;
+  FindingList findings_;
+  std::vector<std::string> names_, port_names_;
+  std::map<std::pair<NodeId, std::string>, NodeId> lag_numbers_;  // the host that has each on each switch
+};
+
+}  // namespace
+
+Exporter make_exporter(const Dialect& dialect) {
+  return {dialect.name, dialect.title + " configurations, with cabling and NIC commands",
+          [dialect](const Scenario& scenario, const Fabric& fabric) {
+            return ConfigExport(dialect, scenario, fabric).run();
+          }};
+}
+
+}  // namespace nodrop::configs

@@ -1,0 +1,149 @@
+#include "formats/config/model.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <cstring>
+
+namespace nodrop::configs {
+
+std::vector<Field> fields_between(Field first, Field last) {
+  std::vector<Field> fields;
+  for (int i = static_cast<int>(first); i <= static_cast<int>(last); ++i) fields.push_back(static_cast<Field>(i));
+  return fields;
+}
+
+const char* scenario_key(Field field) {
+  switch (field) {
+    case Field::mtu: return "mtu";
+    case Field::trust: return "trust";
+    case Field::dscp_class: return "dscp_map";
+    case Field::pcp_class: return "pcp_map";
+    case Field::pfc: return "pfc.mode";
+    case Field::lossless: return "pfc.priorities";
+    case Field::pause_at: return "pfc.pause_at";
+    case Field::alpha: return "pfc.alpha";
+    case Field::resume_offset: return "pfc.resume_offset";
+    case Field::reserve: return "pfc.reserve";
+    case Field::headroom: return "pfc.headroom";
+    case Field::egress_limit: return "egress_limit";
+    case Field::egress_alpha: return "egress_alpha";
+    case Field::egress_reserve: return "egress_reserve";
+    case Field::ecn: return "ecn.mode";
+    case Field::ecn_min: return "ecn.min";
+    case Field::ecn_max: return "ecn.max";
+    case Field::ecn_probability: return "ecn.probability";
+    case Field::ecn_average: return "ecn.average";
+    case Field::strict: return "scheduler.strict";
+    case Field::weight: return "scheduler.weights";
+    case Field::detect: return "deadlock.detect";
+    case Field::recover: return "deadlock.recover";
+    case Field::action: return "deadlock.action";
+    case Field::trip_limit: return "deadlock.limit";
+    case Field::buffer: return "buffer";
+    case Field::headroom_pool: return "pfc.headroom_pool";
+    case Field::forwarding: return "forwarding";
+    case Field::low_latency: return "profile";
+    case Field::target_delay: return "ecn.target_delay";
+    case Field::fast_cnp: return "cnp.fast";
+    case Field::prevention: return "deadlock.prevention";
+    case Field::rewrite: return "deadlock.rewrite";
+    case Field::balance: return "balance.mode";
+    case Field::hash_fields: return "balance.fields";
+    case Field::hash_seed: return "balance.hash_seed";
+    case Field::flowlet_gap: return "balance.flowlet_gap";
+    case Field::flow_table: return "balance.table_size";
+    case Field::ageing: return "balance.ageing";
+    default: return "";
+  }
+}
+
+Topic topic_of(Field field) {
+  return field == Field::mtu              ? Topic::mtu
+         : field <= Field::class_priority ? Topic::classes
+         : field <= Field::lossless       ? Topic::pfc
+         : field <= Field::group_size     ? Topic::ingress
+         : field <= Field::weight         ? Topic::queues
+         : field <= Field::trip_limit     ? Topic::watchdog
+         : field <= Field::headroom_pool  ? Topic::buffer
+         : field <= Field::fast_cnp       ? Topic::features
+         : field <= Field::rewrite        ? Topic::prevention
+                                          : Topic::balance;
+}
+
+std::int64_t Setting::whole() const { return std::llround(std::clamp(value, -1e18, 1e18)); }
+
+std::size_t Settings::position(Field field, int index) const {
+  const auto before = [&](const Setting& s) { return s.field != field ? s.field < field : s.index < index; };
+  if (settings_.empty() || before(settings_.back())) return settings_.size();
+  return std::ranges::partition_point(settings_, before) - settings_.begin();
+}
+
+const Setting* Settings::exactly(Field field, int index) const {
+  const std::size_t at = position(field, index);
+  return at < settings_.size() && settings_[at].field == field && settings_[at].index == index ? &settings_[at]
+                                                                                               : nullptr;
+}
+
+void Settings::set(Field field, int index, Amount amount, Origin origin) {
+  const Setting setting{field, amount.unit, static_cast<std::int16_t>(index), origin, amount.value};
+  const std::size_t at = position(field, index);
+  if (at == settings_.size() || settings_[at].field != field || settings_[at].index != index) {
+    settings_.insert(settings_.begin() + at, setting);
+  } else if (origin.rank() >= settings_[at].origin.rank()) {
+    settings_[at] = setting;
+  }
+}
+
+void Settings::erase(Field field, int index) {
+  std::erase_if(settings_, [&](const Setting& s) { return s.field == field && (index == every || s.index == index); });
+}
+
+const Setting* Settings::find(Field field, int index) const {
+  const Setting* own = exactly(field, index);
+  const Setting* general = index == every ? nullptr : exactly(field, every);
+  return own == nullptr || (general != nullptr && general->origin.rank() > own->origin.rank()) ? general : own;
+}
+
+const Setting* Settings::stated(Field field, int index) const {
+  const Setting* setting = find(field, index);
+  return setting != nullptr && setting->origin.is_stated() ? setting : nullptr;
+}
+
+double Settings::number(Field field, int index, double otherwise) const {
+  const Setting* setting = find(field, index);
+  return setting != nullptr ? setting->value : otherwise;
+}
+
+std::int64_t Settings::whole(Field field, int index, std::int64_t otherwise) const {
+  const Setting* setting = find(field, index);
+  return setting != nullptr ? setting->whole() : otherwise;
+}
+
+bool Settings::is(Field field, Amount choice, int index) const { return number(field, index, -1) == choice.value; }
+
+void Settings::overlay(const Settings& other) {
+  for (const Setting& s : other.settings_) set(s.field, s.index, {s.value, s.unit}, s.origin);
+}
+
+std::string Settings::signature() const {
+  std::string bytes;
+  for (const Setting& s : settings_) {
+    char record[4 + sizeof s.value] = {static_cast<char>(s.field), static_cast<char>(s.unit),
+                                       static_cast<char>(s.index), static_cast<char>(s.origin.rank())};
+    std::memcpy(record + 4, &s.value, sizeof s.value);
+    bytes.append(record, sizeof record);
+  }
+  return bytes;
+}
+
+Place SwitchConfig::place(Origin origin) const {
+  return {files.empty() ? name : files[origin.file], std::max(origin.line, 0)};
+}
+
+const PortConfig* SwitchConfig::lag_of(const PortConfig& port) const {
+  if (port.lag.empty()) return nullptr;
+  const auto lag = std::ranges::find(ports, port.lag, &PortConfig::name);
+  return lag == ports.end() ? nullptr : &*lag;
+}
+
+}  // namespace nodrop::configs

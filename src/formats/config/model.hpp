@@ -1,0 +1,171 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "core/diagnostic.hpp"
+#include "core/units.hpp"
+
+// A switch's configuration in no vendor's words. Readers fill it in the device's own terms and units; resolve.hpp
+// turns those into the scenario's; writers start from it.
+namespace nodrop::configs {
+
+// A frame is sorted into a class, which waits in a queue and is paused under a priority. Sizes are in bytes unless a
+// setting names another unit, times are in microseconds, and choices are the scenario's enumerations.
+// clang-format off
+enum class Field : std::uint8_t {
+  mtu, trust, dscp_class, pcp_class, class_queue, class_priority, pfc,
+  // For each priority. Some dialects give resume_at and group_size in place of resume_offset and headroom.
+  lossless, pause_at, alpha, resume_offset, reserve, headroom, resume_at, group_size,
+  // For each queue.
+  egress_limit, egress_alpha, egress_reserve, ecn, ecn_min, ecn_max, ecn_probability, ecn_average, strict, weight,
+  watchdog, detect, recover, action, trip_limit,
+  // For the whole switch.
+  buffer, headroom_pool, forwarding, low_latency, target_delay, fast_cnp, prevention, rewrite,
+  balance, hash_fields, hash_seed, flowlet_gap, flow_table, ageing,
+};
+// clang-format on
+
+constexpr Field first_switch_field = Field::buffer;
+
+// The fields from one to another, both included.
+std::vector<Field> fields_between(Field first, Field last);
+
+// Fields that dialects set together.
+enum class Topic { mtu, classes, pfc, ingress, queues, watchdog, buffer, features, prevention, balance };
+
+const char* scenario_key(Field field);  // under [switch]; empty if the scenario has none
+Topic topic_of(Field field);
+
+enum class Unit : std::uint8_t {
+  plain,
+  kbytes,
+  mbytes,
+  cells,
+  microseconds,
+  queue_percent,
+  buffer_percent,
+  alpha_index
+};
+
+struct Origin {
+  static constexpr int vendor_default = -1;
+  static constexpr int assumed = 0;  // given with --assume
+
+  int line = vendor_default;
+  int file = 0;  // into SwitchConfig::files
+
+  bool is_stated() const { return line > 0; }
+  int rank() const { return is_stated() ? 1 : line; }
+};
+
+constexpr int every = -1;  // the index of a field that has none, or of a value for all indexes
+
+// Converts from the numbers, flags and enumerations that fields hold.
+struct Amount {
+  template <class T>
+  Amount(T number, Unit in = Unit::plain) : value(static_cast<double>(number)), unit(in) {}
+  double value;
+  Unit unit;
+};
+
+struct Setting {
+  Field field;
+  Unit unit;
+  std::int16_t index;
+  Origin origin;
+  double value;
+
+  std::int64_t whole() const;
+};
+
+class Settings {
+ public:
+  void set(Field field, int index, Amount amount, Origin origin = {});
+  void erase(Field field, int index);
+
+  // The setting at `index` or else at `every`, but a stated one before a default.
+  const Setting* find(Field field, int index = every) const;
+  const Setting* stated(Field field, int index = every) const;
+  double number(Field field, int index = every, double otherwise = 0) const;
+  std::int64_t whole(Field field, int index = every, std::int64_t otherwise = 0) const;
+  bool is(Field field, Amount choice, int index = every) const;
+
+  // Those of `other` win, except that a default never replaces what was stated.
+  void overlay(const Settings& other);
+
+  const std::vector<Setting>& all() const { return settings_; }
+
+  // Equal for settings that differ only in their lines.
+  std::string signature() const;
+
+ private:
+  std::size_t position(Field field, int index) const;
+  const Setting* exactly(Field field, int index) const;
+
+  std::vector<Setting> settings_;  // sorted
+};
+
+struct Subnet {
+  std::uint32_t address = 0;
+  int length = 0;
+  Origin origin;
+};
+
+struct PortConfig {
+  std::string name;
+  Origin origin;
+  bool is_lag = false;
+  bool in_use = false;  // something in the configuration suggests a cable
+  bool is_uplink = false;
+  std::optional<bool> shut;
+  std::optional<Rate> speed;
+  int lanes = 0;  // of a breakout port
+  std::optional<double> metres;
+  std::string alias;
+  std::string description;
+  Origin described_at;
+  std::string lag;      // that it is a member of
+  std::string mlag;     // of a LAG: its id within an M-LAG pair
+  std::string segment;  // of a LAG: its EVPN Ethernet segment
+  std::string vrf;
+  std::vector<Subnet> subnets;
+  std::string neighbour, neighbour_port;
+  Origin neighbour_at;
+  Settings settings;
+};
+
+// Something about a file that the user should know. Equal ones from many switches become one finding.
+struct Remark {
+  Severity severity;
+  std::string rule;
+  std::string message;
+  Origin origin;
+};
+
+struct SwitchConfig {
+  std::string name;
+  std::string dialect;
+  std::vector<std::string> files;
+  std::string hardware;  // whatever the file says of the model
+  Settings settings;     // of the switch, and of each port that does not say otherwise
+  std::vector<PortConfig> ports;
+  std::map<int, std::string> queue_names;
+
+  std::string as_number;
+  bool accepts_own_as = false;
+  std::optional<int> maximum_paths;
+  std::vector<Origin> static_routes;
+
+  std::vector<Remark> remarks;
+  std::int64_t unrelated_lines = 0;
+
+  Place place(Origin origin) const;
+  const PortConfig* lag_of(const PortConfig& port) const;
+};
+
+}  // namespace nodrop::configs

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "core/value.hpp"
+#include "formats/config/model.hpp"
+
+// The JSON file beside an imported scenario that remembers where each value was written. For each switch it holds
+// "dialect", "files", "lines" and "ports"; "lines" and each port map a scenario key, with its priority where it has
+// one, to a line of the first file or to [file, line]. A value is left out if the one for the priority before it shares
+// its line.
+namespace nodrop::configs {
+
+class OriginWriter {
+ public:
+  // A switch, and then its ports, with their resolved settings.
+  void add_switch(const SwitchConfig& config, const Settings& resolved);
+  void add_port(const PortConfig& port, const Settings& resolved);
+  std::string text() const { return '{' + text_ + (text_.empty() ? "}\n" : "}}\n}\n"); }
+
+ private:
+  std::string text_;
+  bool has_ports_ = false;
+};
+
+// From a switch's entry. `port` may be empty. The place of the port or file stands in for a value that has none.
+Place origin_of(const Value& entry, const std::string& port, const Setting* setting);
+
+// Adds the switch's names of queues, and to each port the queues whose number is not their priority.
+void restore_queues(const Value& entry, SwitchConfig& config);
+
+}  // namespace nodrop::configs

@@ -1,0 +1,422 @@
+#include "formats/config/reader.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <set>
+#include <utility>
+
+#include "core/limits.hpp"
+#include "core/text.hpp"
+
+namespace nodrop::configs {
+namespace {
+
+bool spells(std::string_view typed, std::string_view word, bool abbreviated) {
+  if (typed.size() > word.size() || (typed.size() < word.size() && (!abbreviated || typed.size() < 3))) return false;
+  for (std::size_t i = 0; i < typed.size(); ++i) {
+    if (typed[i] != word[i] && !(is_letter(typed[i]) && (typed[i] | 0x20) == word[i])) return false;
+  }
+  return typed.size() == word.size() || word[typed.size()] != '-';  // "service" is a word of its own
+}
+
+bool mentions(const std::vector<std::string_view>& words, std::size_t first_words,
+              std::initializer_list<std::string_view> parts) {
+  for (std::size_t i = 0; i < std::min(first_words, words.size()); ++i) {
+    const std::string word = '-' + lower(words[i]) + '-';
+    for (const std::string_view part : parts) {
+      const std::size_t at = word.find(part);
+      if (at != std::string::npos && word[at - 1] == '-' && word[at + part.size()] == '-') return true;
+    }
+  }
+  return false;
+}
+
+bool may_hold_secret(const std::vector<std::string_view>& words) {
+  return mentions(words, words.size(),
+                  {"password", "passwd",       "passphrase", "secret", "community",      "cipher", "snmp", "username",
+                   "user",     "aaa",          "tacacs",     "radius", "authentication", "auth",   "md5",  "token",
+                   "sshkey",   "certificates", "license",    "psk"}) ||
+         std::ranges::any_of(
+             words, [&](std::string_view word) { return !word.ends_with("hash-key") && mentions({word}, 1, {"key"}); });
+}
+
+bool concerns_qos(const std::vector<std::string_view>& words) {
+  if (mentions(words, words.size(),
+               {"description", "telemetry", "logging", "alias", "remark", "name", "nat", "pbr", "sflow", "monitor",
+                "policy-options", "statistics"})) {
+    return false;
+  }
+  return mentions(words, 1, {"mtu", "speed", "trust", "shape", "jumboframe", "dragonfly"}) ||
+         mentions(words, 4,
+                  {"qos",
+                   "pfc",
+                   "flow-control",
+                   "flowcontrol",
+                   "dcb",
+                   "ecn",
+                   "wred",
+                   "random-detect",
+                   "buffer",
+                   "mmu",
+                   "queue",
+                   "queuing",
+                   "load-balance",
+                   "load-sharing",
+                   "ecmp",
+                   "dlb",
+                   "diffserv",
+                   "drop-profile",
+                   "class-of-service",
+                   "hash",
+                   "adaptive-routing",
+                   "iqcn"});
+}
+
+}  // namespace
+
+CommandReader::CommandReader(const Capture& capture, const char* dialect) : capture_(capture) {
+  config_.dialect = dialect;
+  config_.files = {capture.file};
+  leave_modes();
+}
+
+void CommandReader::on(int mode, std::string_view pattern, std::function<void()> action) {
+  rules_[mode].push_back({split_words(pattern), std::move(action)});
+}
+
+void CommandReader::ignore(int mode, std::initializer_list<std::string_view> patterns) {
+  for (const std::string_view pattern : patterns) on(mode, pattern, [this] { ++config_.unrelated_lines; });
+}
+
+void CommandReader::add_common_commands() {
+  on(global, "hostname|sysname|switchname $", [this] { config_.name = unquoted(arg(1)); });
+  on(interface, "description ...", [this] {
+    if (in_subinterface_) return;
+    each_port([&](DraftPort& draft) {
+      draft.description = negated_ ? "" : rest_text();
+      draft.described_at = here();
+    });
+  });
+  on(interface, "shutdown", [this] {
+    if (!in_subinterface_) each_port([&](DraftPort& draft) { draft.shut = !negated_; });
+  });
+  on(interface, "switchport|portswitch", [this] { each_port([&](DraftPort& draft) { draft.routed = negated_; }); });
+  on(interface, "ip address $ ...", [this] { add_address(arg(0), rest_.empty() ? "" : rest_[0]); });
+  on(interface, "mtu #", [this] { put(Field::mtu, number(0)); });
+  on(interface, "speed ...", [this] {
+    const auto word = std::ranges::find_if(rest_, [](std::string_view text) { return is_digit(text[0]); });
+    set_speed(negated_ || word == rest_.end() ? "auto" : *word);
+  });
+  const auto set_vrf = [this] { each_port([&](DraftPort& draft) { draft.vrf = negated_ ? "" : rest_.back(); }); };
+  for (const std::string_view pattern : {"vrf ...", "ip binding vpn-instance ..."}) {
+    on(interface, pattern, [this, set_vrf] {
+      if (rest_.empty() || rest_[0] == "instance" || rest_[0] == "context") return enter(elsewhere);
+      set_vrf();
+    });
+  }
+  for (const std::string_view pattern : {"router bgp $ ...", "bgp $"}) {
+    on(global, pattern, [this] {
+      config_.as_number = negated_ ? "" : arg(0);
+      config_.maximum_paths = 1;
+      enter(bgp);
+    });
+  }
+  for (const std::string_view pattern :
+       {"maximum-paths # ...", "maximum load-balancing # ...", "maximum load-balancing ebgp # ..."}) {
+    on(bgp, pattern,
+       [this] { config_.maximum_paths = std::max<int>(*config_.maximum_paths, std::min(number(0), 1e6)); });
+  }
+  for (const std::string_view pattern : {"allowas-in ...", "neighbor|peer $ allowas-in|allow-as-loop ..."}) {
+    on(bgp, pattern, [this] { config_.accepts_own_as |= !negated_; });
+  }
+  ignore(bgp, {"vlan|vrf|load-balancing ..."});
+  on(global, "ip route|route-static $ ...", [this] {
+    if (!negated_ && is_digit(arg(1)[0])) config_.static_routes.push_back(here());
+  });
+  for (const std::string_view pattern : {"vlan|router|route-map|management|line|control-plane|user-interface ...",
+                                         "vrf instance|context ...", "mlag configuration", "vpc domain ..."}) {
+    on(global, pattern, [this] {
+      ++config_.unrelated_lines;
+      enter(elsewhere);
+    });
+  }
+}
+
+bool CommandReader::matches(const Rule& rule, bool abbreviated) {
+  arguments_.clear();
+  rest_.clear();
+  for (std::size_t i = 0; i < rule.pattern.size(); ++i) {
+    std::string_view part = rule.pattern[i];
+    if (part == "...") {
+      rest_.assign(words_.begin() + i, words_.end());
+      return true;
+    }
+    if (i == words_.size()) return negated_ && (part == "#" || part == "$");
+    if (part == "#" || part == "$") {
+      if (part == "#" && !parse_number(words_[i])) return false;
+      arguments_.push_back(words_[i]);
+      continue;
+    }
+    const bool is_choice = contains(part, "|");
+    while (!spells(words_[i], part.substr(0, part.find('|')), abbreviated)) {
+      if (!contains(part, "|")) return false;
+      part.remove_prefix(part.find('|') + 1);
+    }
+    if (is_choice) arguments_.push_back(part.substr(0, part.find('|')));
+  }
+  return words_.size() == rule.pattern.size();
+}
+
+const CommandReader::Rule* CommandReader::find_rule(int mode, bool abbreviated) {
+  for (const Rule& rule : rules_[mode]) {
+    if (matches(rule, abbreviated)) return &rule;
+  }
+  return nullptr;
+}
+
+void CommandReader::pass_over(int mode) {
+  const bool matters = mode >= first_qos_mode || (mode <= interface && concerns_qos(words_));
+  if (matters && !negated_ && !may_hold_secret(words_)) return not_modelled();
+  ++config_.unrelated_lines;
+}
+
+void CommandReader::read_line(const CapturedLine& line, std::string_view negation) {
+  line_ = line.number;
+  indent_ = line.indent;
+  if (line.text.starts_with('!') || line.text.starts_with('#')) {
+    after_separator_ |= line.text.size() == 1;
+    return;
+  }
+  words_ = split_words(std::string_view(line.text).substr(0, line.text.find(" //")));
+  if (words_.empty() || is_one_of(words_[0], {"commit", "```", "(...)", "system-view"})) return;
+  negated_ = words_.size() > 1 && (words_[0] == negation || words_[0] == "default");
+  if (negated_) words_.erase(words_.begin());
+
+  const bool placed = indent_ != CapturedLine::unknown_indent;
+  for (std::size_t depth = 1; placed && depth < levels_.size(); ++depth) {
+    if (levels_[depth].has_indented_lines && indent_ <= levels_[depth].indent) levels_.resize(depth);
+  }
+  if (is_one_of(words_[0], {"exit", "quit", "end", "return"})) {
+    levels_.resize(words_[0].size() == 4 ? std::max<std::size_t>(levels_.size(), 2) - 1 : 1);
+    return;
+  }
+  const bool is_inside = placed && levels_.size() > 1 && levels_.back().indent >= 0 && indent_ > levels_.back().indent;
+  levels_.back().has_indented_lines |= is_inside;
+  const bool separated = std::exchange(after_separator_, false) && !is_inside;
+
+  std::vector<std::size_t> depths;
+  if (separated) depths.push_back(0);
+  for (std::size_t depth = levels_.size(); depth-- > (is_inside ? levels_.size() - 1 : 0);) depths.push_back(depth);
+  for (const bool abbreviated : {false, true}) {
+    for (const std::size_t depth : depths) {
+      const Rule* rule = find_rule(levels_[depth].mode, abbreviated);
+      if (rule == nullptr) continue;
+      levels_.resize(depth + 1);
+      if (depth == 0) leave_modes();
+      if (levels_.back().mode == interface) each_port([](DraftPort& draft) { draft.in_use = true; });
+      return rule->action();
+    }
+  }
+  if (separated) leave_modes();
+  const int mode = levels_.back().mode;
+  pass_over(mode);
+  if (mode == interface && !negated_) each_port([](DraftPort& draft) { draft.in_use = true; });
+  if (mode == global && placed) enter(elsewhere);  // it may open a block
+}
+
+void CommandReader::read_statement(const Statement& statement) {
+  line_ = statement.line;
+  words_.assign(statement.words.begin(), statement.words.end());
+  leave_modes();
+  if (const Rule* rule = find_rule(global, false)) return rule->action();
+  pass_over(global);
+}
+
+void CommandReader::enter(int mode) { levels_.push_back({mode, indent_}); }
+
+void CommandReader::leave_modes() {
+  levels_.assign(1, {global, 0});
+  targets_.assign(1, &config_.settings);
+  referrers_.assign(1, &switch_references_);
+  selected_.clear();
+  in_subinterface_ = false;
+}
+
+std::string CommandReader::arg(std::size_t i) const { return i < arguments_.size() ? std::string(arguments_[i]) : ""; }
+double CommandReader::number(std::size_t i) const { return i < arguments_.size() ? to_number(arguments_[i]) : 0; }
+std::string CommandReader::rest_text() const { return join({rest_.begin(), rest_.end()}, " "); }
+
+bool CommandReader::has(std::string_view word) const {
+  return std::ranges::any_of(rest_, [&](std::string_view typed) { return spells(typed, word, true); });
+}
+
+std::string_view CommandReader::after(std::string_view word, std::size_t steps) const {
+  for (std::size_t i = 0; i + steps < rest_.size(); ++i) {
+    if (spells(rest_[i], word, true)) return rest_[i + steps];
+  }
+  return "";
+}
+
+void CommandReader::refuse(const std::string& cause) const {
+  throw InputError({capture_.file, line_}, cause, "correct the line; the switch would refuse it too");
+}
+
+double CommandReader::to_number(std::string_view word) const {
+  const std::vector<std::string_view> parts = split(word, '/');  // an alpha may be a fraction
+  const double top = parts.empty() ? -1 : parse_number(parts[0]).value_or(-1);
+  const double bottom = parts.size() == 2 ? parse_number(parts[1]).value_or(0) : 1;
+  if (top >= 0 && top <= 1e13 && bottom >= 1 && parts.size() <= 2) return top / bottom;
+  if (negated_) return 0;
+  refuse(word.empty() ? "a number is missing" : in_quotes(word) + " is not a number that fits here");
+}
+
+int CommandReader::to_index(std::string_view word, int count) const {
+  const auto index = count == 64 ? std::optional<std::int64_t>(parse_dscp(word)) : parse_integer(word);
+  if (index && *index >= 0 && *index < count) return *index;
+  if (negated_ && word.empty()) return every;
+  refuse(fmt::format("{} is not a number from 0 to {}", in_quotes(word), count - 1));
+}
+
+std::vector<int> CommandReader::to_indexes(const std::vector<std::string_view>& words, int count) const {
+  std::vector<int> indexes;
+  bool in_range = false;
+  const auto add = [&](std::string_view word) {
+    const int last = to_index(word, count);
+    if (in_range && (indexes.empty() || last < indexes.back())) refuse("this range runs backwards");
+    while (in_range && indexes.back() + 1 < last) indexes.push_back(indexes.back() + 1);
+    indexes.push_back(last);
+  };
+  for (const std::string_view word : words) {
+    for (const std::string_view item : split(word, ',')) {
+      const std::size_t dash = item.find('-');
+      if (item != "to" && !item.empty()) add(item.substr(0, dash));
+      in_range = item == "to" || dash != std::string_view::npos;
+      if (dash != std::string_view::npos) add(item.substr(dash + 1));
+      in_range = item == "to";
+    }
+  }
+  return indexes;
+}
+
+Amount CommandReader::size_after(std::string_view word, Unit unit) const {
+  const bool unit_first = !after(word).empty() && is_letter(after(word)[0]);
+  const double count = to_number(after(word, unit_first ? 2 : 1));
+  const std::string_view name = after(word, unit_first ? 1 : 2);
+  const auto is = [&](std::string_view full) { return spells(name, full, true); };
+  if (is("milliseconds") || name == "ms") return {1000 * count, Unit::microseconds};
+  if (is("microseconds") || name == "us") return {count, Unit::microseconds};
+  if (is("packets")) refuse("a size in packets cannot be turned into bytes");
+  return {count, is("bytes")                     ? Unit::plain
+                 : is("kbytes")                  ? Unit::kbytes
+                 : is("mbytes")                  ? Unit::mbytes
+                 : is("cells") || is("segments") ? Unit::cells
+                                                 : unit};
+}
+
+void CommandReader::put(Field field, int index, Amount amount) {
+  if (!negated_) return put_always(field, index, amount);
+  for (Settings* target : targets_) target->erase(field, index);
+}
+
+void CommandReader::put_always(Field field, int index, Amount amount) {
+  for (Settings* target : targets_) target->set(field, index, amount, here());
+}
+
+void CommandReader::put_after(std::string_view word, Field field, int index, double scale) {
+  if (has(word)) put(field, index, to_number(after(word)) * scale);
+}
+
+void CommandReader::refer(const std::string& kind, const std::string& name) {
+  for (References* references : referrers_) {
+    (*references)[kind] = {name, here()};
+    if (negated_) references->erase(kind);
+  }
+}
+
+void CommandReader::configure(Settings& profile, References* references) {
+  targets_.assign(1, &profile);
+  referrers_.assign(references != nullptr ? 1 : 0, references);
+}
+
+DraftPort& CommandReader::port(const std::string& name, bool is_lag) {
+  const auto [found, is_new] = ports_.try_emplace(clean_port_name(name));
+  DraftPort& draft = found->second;
+  if (!is_new) return draft;
+  if (std::ssize(ports_) > limits::ports_per_node) refuse("the switch has too many ports");
+  draft.name = found->first;
+  draft.origin = here();
+  draft.is_lag = is_lag;
+  return draft;
+}
+
+void CommandReader::select(DraftPort& draft) {
+  if (selected_.empty()) {
+    targets_.clear();
+    referrers_.clear();
+  }
+  selected_.push_back(&draft);
+  if (in_subinterface_) return;  // which gives its port only an address
+  targets_.push_back(&draft.settings);
+  referrers_.push_back(&draft.references);
+}
+
+void CommandReader::each_port(const std::function<void(DraftPort&)>& action) {
+  for (DraftPort* draft : selected_) action(*draft);
+}
+
+void CommandReader::set_speed(std::string_view text) {
+  const std::optional<Rate> speed = parse_port_speed(text);
+  if (!speed && text != "auto") refuse(in_quotes(text) + " is not a port speed");
+  each_port([&](DraftPort& draft) { draft.speed = speed; });
+}
+
+void CommandReader::add_address(std::string_view address, std::string_view mask) {
+  std::optional<Subnet> subnet = parse_subnet(address, mask);
+  each_port([&](DraftPort& draft) {
+    if (negated_) return draft.subnets.clear();
+    draft.routed = draft.in_use = true;
+    if (subnet) draft.subnets.push_back({subnet->address, subnet->length, here()});
+  });
+}
+
+void CommandReader::not_modelled() {
+  constexpr std::size_t shown = 10;
+  std::vector<std::string> words(words_.begin(), words_.begin() + std::min(shown, words_.size()));
+  if (words.size() > 2 && is_one_of(words[0], {"interface", "interfaces"})) words[1] = "*";
+  const std::string text = may_hold_secret(words_) ? "a line" : in_quotes(join(words, " "));
+  config_.remarks.push_back({Severity::warning, "not-modelled", text + " is not understood or not modelled", here()});
+}
+
+void CommandReader::assume(const std::string& what) {
+  config_.remarks.push_back({Severity::note, "assumed", what, here()});
+}
+
+void CommandReader::report_undefined(const Reference& reference) {
+  config_.remarks.push_back({Severity::warning, "undefined-profile",
+                             in_quotes(reference.name) + " is used but not defined, so it sets nothing",
+                             reference.origin});
+}
+
+SwitchConfig CommandReader::finish() {
+  for (auto& [name, draft] : ports_) config_.ports.push_back(std::move(static_cast<PortConfig&>(draft)));
+  std::ranges::sort(config_.ports, naturally_before, &PortConfig::name);
+  if (config_.name.empty()) config_.name = capture_.device;
+  return std::move(config_);
+}
+
+void resolve_breakouts(std::map<std::string, DraftPort>& ports, char separator) {
+  std::set<std::string> parents;
+  for (auto& [name, child] : ports) {
+    const std::size_t at = name.rfind(separator);
+    const auto parent = at == std::string::npos || child.is_lag ? ports.end() : ports.find(name.substr(0, at));
+    if (parent == ports.end() || parent->second.lanes == 0) continue;
+    parents.insert(parent->first);
+    if (!child.speed) child.speed = parent->second.speed;
+    if (!child.shut) child.shut = parent->second.shut;
+    child.lanes = std::max(parent->second.lanes, 0);
+  }
+  for (const std::string& name : parents) ports.erase(name);
+}
+
+}  // namespace nodrop::configs

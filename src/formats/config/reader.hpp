@@ -1,0 +1,148 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "formats/config/capture.hpp"
+#include "formats/config/model.hpp"
+#include "formats/config/names.hpp"
+#include "scenario/switch_settings.hpp"
+
+namespace nodrop::configs {
+
+// A profile or policy, as a line names it.
+struct Reference {
+  std::string name;
+  Origin origin;
+};
+
+using References = std::map<std::string, Reference>;  // by kind
+
+struct DraftPort : PortConfig {
+  References references;
+  bool routed = false;
+};
+
+// A command as a path of words, which is how the dialects that are trees are read.
+struct Statement {
+  int line = 0;
+  std::vector<std::string> words;
+};
+
+// What the readers of commands share. A dialect lists its commands as patterns, each for one mode:
+//   word     that word, or three or more of its first letters     a|b   either, which becomes an argument
+//   #        a number, which becomes an argument                  $     any word, likewise
+//   ...      the rest of the line, which may be empty
+// A negated command may stop before its first # or $.
+class CommandReader {
+ public:
+  CommandReader(const Capture& capture, const char* dialect);
+
+ protected:
+  static constexpr int global = 0;
+  static constexpr int interface = 1;
+  static constexpr int bgp = 2;
+  static constexpr int elsewhere = 3;       // a block of no interest
+  static constexpr int first_qos_mode = 4;  // in a dialect's own modes every line matters
+
+  void on(int mode, std::string_view pattern, std::function<void()> action);
+  // Commands that are understood and change nothing that is modelled.
+  void ignore(int mode, std::initializer_list<std::string_view> patterns);
+  // The interface and BGP commands that EOS, NX-OS and VRP spell alike.
+  void add_common_commands();
+
+  // Follows the indentation where there is some, and otherwise the modes, as the device does.
+  void read_line(const CapturedLine& line, std::string_view negation);
+  void read_statement(const Statement& statement);
+  void enter(int mode);
+  void leave_modes();
+
+  // The command that is being read.
+  bool negated() const { return negated_; }
+  Origin here() const { return {line_}; }
+  std::string arg(std::size_t i) const;
+  double number(std::size_t i) const;
+  const std::vector<std::string_view>& rest() const { return rest_; }
+  std::string rest_text() const;
+  bool has(std::string_view word) const;
+  std::string_view after(std::string_view word, std::size_t steps = 1) const;  // in rest(); empty if there is none
+
+  // These throw InputError.
+  double to_number(std::string_view word) const;
+  int to_index(std::string_view word, int count = priority_count) const;
+  int index(std::size_t i) const { return to_index(arg(i)); }
+  std::vector<int> to_indexes(const std::vector<std::string_view>& words, int count = priority_count) const;
+  Amount size_after(std::string_view word, Unit unit = Unit::plain) const;  // a number, and maybe its unit
+  [[noreturn]] void refuse(const std::string& cause) const;
+
+  // Sets a field of the ports or profile being configured, or else of the switch. A negated command clears it.
+  void put(Field field, int index, Amount amount);
+  void put(Field field, Amount amount) { put(field, every, amount); }
+  void put_always(Field field, int index, Amount amount);
+  void put_after(std::string_view word, Field field, int index, double scale = 1);
+  void refer(const std::string& kind, const std::string& name);
+
+  void configure(Settings& profile, References* references = nullptr);
+  DraftPort& port(const std::string& name, bool is_lag = false);
+  void select(DraftPort& draft);
+  void each_port(const std::function<void(DraftPort&)>& action);
+  void set_speed(std::string_view text);
+  void add_address(std::string_view address, std::string_view mask = "");
+
+  void not_modelled();
+  void assume(const std::string& what);
+  void report_undefined(const Reference& reference);
+  template <class Profile>
+  const Profile* look_up(const std::map<std::string, Profile>& profiles, const References& references,
+                         const std::string& kind) {
+    const auto reference = references.find(kind);
+    if (reference == references.end()) return nullptr;
+    const auto profile = profiles.find(reference->second.name);
+    if (profile != profiles.end()) return &profile->second;
+    report_undefined(reference->second);
+    return nullptr;
+  }
+
+  SwitchConfig finish();
+
+  const Capture& capture_;
+  SwitchConfig config_;
+  References switch_references_;
+  std::map<std::string, DraftPort> ports_;
+  bool in_subinterface_ = false;
+
+ private:
+  struct Rule {
+    std::vector<std::string_view> pattern;
+    std::function<void()> action;
+  };
+  struct Level {
+    int mode;
+    int indent;
+    bool has_indented_lines = false;
+  };
+
+  bool matches(const Rule& rule, bool abbreviated);
+  const Rule* find_rule(int mode, bool abbreviated);
+  void pass_over(int mode);
+
+  std::map<int, std::vector<Rule>> rules_;
+  std::vector<Level> levels_;
+  bool after_separator_ = false;
+  std::vector<Settings*> targets_;
+  std::vector<References*> referrers_;
+  std::vector<DraftPort*> selected_;
+
+  int line_ = 0;
+  int indent_ = 0;
+  bool negated_ = false;
+  std::vector<std::string_view> words_, arguments_, rest_;
+};
+
+// Drops the parents of breakout ports, which `separator` tells from their children, and hands down what they set.
+void resolve_breakouts(std::map<std::string, DraftPort>& ports, char separator);
+
+}  // namespace nodrop::configs

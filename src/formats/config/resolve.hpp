@@ -1,0 +1,14 @@
+#pragma once
+
+#include "formats/config/assumptions.hpp"
+#include "formats/config/model.hpp"
+
+// From a device's terms to the scenario's. In resolved settings every unit is plain and every index is a priority;
+// only what takes effect is left, and `class_queue` records the priorities whose queue has another number.
+namespace nodrop::configs {
+
+// Both throw InputError for a value that no switch takes.
+Settings resolve_port(const SwitchConfig& config, const PortConfig& port, Rate speed, Hardware& hardware);
+Settings resolve_switch(const SwitchConfig& config, Hardware& hardware);
+
+}  // namespace nodrop::configs

@@ -1,0 +1,109 @@
+#include "formats/config/routing.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <map>
+#include <set>
+
+#include "core/text.hpp"
+#include "formats/config/names.hpp"
+
+namespace nodrop::configs {
+namespace {
+
+// The fewest links from each switch to a host; 0 if it reaches none.
+std::vector<int> levels_of(const Wiring& wiring) {
+  std::vector<int> levels(wiring.wires.size()), queue;
+  for (int node = 0; node < std::ssize(levels); ++node) {
+    if (std::ranges::all_of(wiring.wires[node], [](const Wire& wire) { return wire.host.empty(); })) continue;
+    levels[node] = 1;
+    queue.push_back(node);
+  }
+  for (std::size_t next = 0; next < queue.size(); ++next) {
+    for (const Wire& wire : wiring.wires[queue[next]]) {
+      if (!wire.peer.exists() || levels[wire.peer.node] != 0) continue;
+      levels[wire.peer.node] = levels[queue[next]] + 1;
+      queue.push_back(wire.peer.node);
+    }
+  }
+  return levels;
+}
+
+// BGP refuses a path that holds an AS twice, so none goes down to a switch and up again if all above it share one.
+bool bgp_forbids_valleys(const std::vector<SwitchConfig>& switches, const Wiring& wiring,
+                         const std::vector<int>& levels) {
+  bool has_uplinks = false;
+  for (std::size_t node = 0; node < switches.size(); ++node) {
+    std::set<std::string> above;
+    if (switches[node].accepts_own_as && levels[node] > 1) return false;
+    for (const Wire& wire : wiring.wires[node]) {
+      if (!wire.peer.exists()) continue;
+      if (levels[wire.peer.node] == levels[node]) return false;  // BGP would use this link, and up-down would not
+      if (levels[wire.peer.node] > levels[node]) above.insert(switches[wire.peer.node].as_number);
+    }
+    if (above.size() > 1 || above.contains("") || above.contains("auto") || above.contains(switches[node].as_number))
+      return false;
+    has_uplinks |= !above.empty();
+  }
+  return has_uplinks;
+}
+
+void describe_vrfs(const std::vector<SwitchConfig>& switches, const Wiring& wiring, Assumptions& assumptions,
+                   Value& document) {
+  std::map<std::string, std::string> vrf_of;
+  for (std::size_t node = 0; node < switches.size(); ++node) {
+    for (std::size_t i = 0; i < switches[node].ports.size(); ++i) {
+      const PortConfig &port = switches[node].ports[i], *lag = switches[node].lag_of(port);
+      const std::string vrf = clean_name(lag != nullptr ? lag->vrf : port.vrf);
+      if (!wiring.wires[node][i].host.empty()) vrf_of[wiring.wires[node][i].host] = vrf.empty() ? "default" : vrf;
+    }
+  }
+  std::map<std::string, Value> hosts;
+  for (const std::string& host : wiring.hosts) hosts[vrf_of[host]].push(host);
+  if (hosts.size() < 2) return;
+  std::vector<std::string> names;
+  for (const auto& [name, members] : hosts) names.push_back(name);
+  const std::string meaning =
+      fmt::format("hosts in the VRFs {} all reach each other, unless this is \"separate\"", abridged(names, 8));
+  if (plain_word(assumptions.take(assumptions.given(), "vrfs", "joined", meaning).text()) != "separate") return;
+  Value& tenants = document.set("tenant", Value::list());
+  for (const auto& [name, members] : hosts) tenants.push(Value::table({{"name", name}, {"hosts", members}}));
+}
+
+}  // namespace
+
+void describe_routing(const std::vector<SwitchConfig>& switches, const Wiring& wiring, Assumptions& assumptions,
+                      FindingList& findings, Value& document) {
+  const std::vector<int> levels = levels_of(wiring);
+  bool has_static_routes = false;
+  for (std::size_t node = 0; node < switches.size(); ++node) {
+    const SwitchConfig& config = switches[node];
+    const auto uplinks = std::ranges::count_if(wiring.wires[node], [&](const Wire& wire) {
+      return wire.peer.exists() && levels[wire.peer.node] > levels[node] &&
+             switches[wire.peer.node].ports[wire.peer.port].lag.empty();
+    });
+    if (config.maximum_paths && *config.maximum_paths < uplinks) {
+      findings.add(Severity::warning, "maximum-paths",
+                   "BGP is allowed fewer equal paths than the switch has uplinks; nodrop uses them all",
+                   config.place({}).file, "raise maximum-paths");
+    }
+    for (const Origin origin : config.static_routes) {
+      findings.add(Severity::warning, "not-modelled", "static routes are not followed", to_text(config.place(origin)));
+      has_static_routes = true;
+    }
+  }
+  const Value given = assumptions.given();
+  Value routing = given["routing"];
+  if (switches.size() > 1) {
+    const bool up_down = !has_static_routes && bgp_forbids_valleys(switches, wiring, levels);
+    routing.set("model", assumptions.take(
+                             given, "routing.model", up_down ? "up-down" : "shortest",
+                             up_down ? "the switches above each switch share one AS"
+                                     : "the routing in the files does not rule out paths that go down and up again"));
+  }
+  document.set("routing", routing);
+  describe_vrfs(switches, wiring, assumptions, document);
+}
+
+}  // namespace nodrop::configs

@@ -1,0 +1,38 @@
+#include <yaml-cpp/yaml.h>
+
+#include "core/limits.hpp"
+#include "formats/config/capture.hpp"
+
+namespace nodrop::configs {
+namespace {
+
+// `budget` stops aliases from multiplying a small file into a huge tree.
+Value convert(const YAML::Node& node, const std::string& file, int depth, std::int64_t& budget) {
+  const Place place{file, node.Mark().line + 1};
+  if (depth > limits::nesting || --budget < 0) throw InputError(place, "the YAML nests or repeats itself too much");
+  Value value = node.IsScalar() ? Value(node.Scalar()) : node.IsSequence() ? Value::list() : Value::table();
+  for (const auto& item : node) {
+    if (node.IsSequence()) {
+      value.push(convert(item, file, depth + 1, budget));
+    } else {
+      Value& member = value.append(item.first.Scalar(), convert(item.second, file, depth + 1, budget));
+      member.place.line = item.first.Mark().line + 1;
+    }
+  }
+  value.place = place;
+  return value;
+}
+
+}  // namespace
+
+Value Capture::yaml() const {
+  const std::string source = text();
+  std::int64_t budget = 100'000 + 4 * std::ssize(source);
+  try {
+    return convert(YAML::Load(source), file, 0, budget);
+  } catch (const YAML::Exception& error) {
+    throw InputError({file, error.mark.line + 1}, "not valid YAML, or cut short", "check the indentation here");
+  }
+}
+
+}  // namespace nodrop::configs

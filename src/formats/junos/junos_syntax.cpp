@@ -1,0 +1,177 @@
+#include "formats/junos/junos_syntax.hpp"
+
+#include <algorithm>
+
+#include "core/limits.hpp"
+#include "core/text.hpp"
+
+namespace nodrop::configs {
+namespace {
+
+using Words = std::vector<std::string>;
+
+bool starts_with(const Words& words, const Words& start) {
+  return words.size() >= start.size() && std::equal(start.begin(), start.end(), words.begin());
+}
+
+class Parser {
+ public:
+  explicit Parser(const Capture& capture) : capture_(capture) {}
+
+  std::vector<Statement> parse() {
+    const bool flat = capture_.has_line("set ");
+    for (const CapturedLine& line : capture_.lines) {
+      line_ = line.number;
+      if (!quoted_ && !in_comment_) {
+        if (starts_with_any(line.text, {"{master", "{primary", "{backup", "[edit"})) continue;
+        if (flat && !starts_with_any(line.text, {"set ", "delete ", "deactivate "})) continue;
+        if (blocks_.empty() && !flat) clear();  // a login message is no statement
+      }
+      scan(line.text);
+      if (flat && !quoted_ && !in_comment_) end_command();
+    }
+    if (!blocks_.empty() || quoted_) {
+      throw InputError({capture_.file, line_}, "the file ends inside a block or a quotation",
+                       "capture all of it again");
+    }
+    return std::move(statements_);
+  }
+
+ private:
+  void scan(std::string_view text) {
+    for (std::size_t i = 0; i < text.size(); ++i) {
+      const char c = text[i];
+      if (in_comment_) {
+        in_comment_ = c != '/' || i == 0 || text[i - 1] != '*';
+      } else if (c == '"') {
+        quoted_ = !quoted_;
+      } else if (quoted_) {
+        word_ += c == '\\' && i + 1 < text.size() ? text[++i] : c;
+      } else if (word_.empty() && c == '#') {
+        break;
+      } else if (word_.empty() && text.substr(i).starts_with("/*")) {
+        in_comment_ = true;
+      } else if (contains(" \t;{}", {&c, 1}) || (c == '[' && word_.empty()) || (c == ']' && !contains(word_, "["))) {
+        end_word();
+        punctuate(c);
+      } else {
+        word_ += c;
+      }
+    }
+    if (!quoted_) end_word();
+  }
+
+  void end_word() {
+    if (!word_.empty() && !is_one_of(word_, {"replace:", "protect:"})) (in_list_ ? list_ : words_).push_back(word_);
+    word_.clear();
+  }
+
+  void punctuate(char c) {
+    if (c == '[' || c == ']') in_list_ = c == '[';
+    if (c == ';' && !starts_with(words_, {"set"})) emit();
+    if (c == '{') {
+      if (blocks_.size() >= limits::nesting) throw InputError({capture_.file, line_}, "blocks nest too deeply");
+      blocks_.push_back(path_.size());
+      path_.insert(path_.end(), words_.begin(), words_.end());
+      clear();
+    }
+    if (c == '}') {
+      if (blocks_.empty())
+        throw InputError({capture_.file, line_}, "this } closes nothing", "capture the file from its start");
+      path_.resize(blocks_.back());
+      blocks_.pop_back();
+      clear();
+    }
+  }
+
+  void emit() {
+    Words words = path_;
+    words.insert(words.end(), words_.begin(), words_.end());
+    if (!words.empty() && std::ranges::find(words, "inactive:") == words.end()) {
+      if (list_.empty()) statements_.push_back({line_, words});
+      for (const std::string& item : list_) statements_.emplace_back(Statement{line_, words}).words.push_back(item);
+    }
+    clear();
+  }
+
+  void end_command() {
+    if (words_.size() < 2) return clear();
+    const bool sets = words_.front() == "set";
+    words_.erase(words_.begin());
+    if (sets) return emit();
+    std::erase_if(statements_, [&](const Statement& old) { return starts_with(old.words, words_); });
+    clear();
+  }
+
+  void clear() {
+    words_.clear();
+    list_.clear();
+    in_list_ = false;
+  }
+
+  const Capture& capture_;
+  std::vector<Statement> statements_;
+  Words path_, words_, list_;
+  std::vector<std::size_t> blocks_;  // the length of the path outside each
+  std::string word_;
+  int line_ = 0;
+  bool quoted_ = false, in_comment_ = false, in_list_ = false;
+};
+
+// What a group says comes first, so that the configuration itself wins.
+std::vector<Statement> apply_groups(const std::vector<Statement>& statements) {
+  std::vector<Statement> result;
+  for (auto use = statements.rbegin(); use != statements.rend(); ++use) {  // the first group named wins
+    const Words& words = use->words;
+    if (words.size() < 2 || words[words.size() - 2] != "apply-groups" || words[0] == "groups") continue;
+    for (const Statement& member : statements) {
+      if (member.words.size() < words.size() + 1 || !starts_with(member.words, {"groups", words.back()})) continue;
+      Statement inherited{member.line, {member.words.begin() + 2, member.words.end()}};
+      bool applies = true;
+      for (std::size_t i = 0; i < inherited.words.size(); ++i) {
+        std::string& word = inherited.words[i];
+        if (word.starts_with('<') && word.ends_with('>')) word = word.substr(1, word.size() - 2);
+        if (i + 2 >= words.size()) continue;
+        applies &= matches_pattern(word, words[i]);
+        word = words[i];
+      }
+      if (applies) result.push_back(std::move(inherited));
+    }
+  }
+  std::ranges::copy_if(statements, std::back_inserter(result),
+                       [](const Statement& s) { return s.words[0] != "groups"; });
+  return result;
+}
+
+std::vector<Statement> apply_ranges(const std::vector<Statement>& statements, const std::string& file) {
+  const auto in_range = [](const Statement& s) {
+    return s.words.size() > 3 && starts_with(s.words, {"interfaces", "interface-range"});
+  };
+  std::map<std::string, Words> members;
+  for (const Statement& s : statements) {
+    if (!in_range(s) || s.words.size() < 5 || !s.words[3].starts_with("member")) continue;
+    std::string list = s.words[4];
+    std::erase_if(list, [](char c) { return c == '[' || c == ']'; });
+    if (s.words.size() == 7) list += '-' + s.words[6].substr(s.words[6].find('-') + 1);  // member-range A to B
+    for (const std::string& name : expand_ports(list, {file, s.line})) members[s.words[2]].push_back(name);
+  }
+  std::vector<Statement> result;
+  for (const Statement& s : statements) {
+    if (!in_range(s) || s.words[3].starts_with("member")) continue;
+    for (const std::string& name : members[s.words[2]]) {
+      Words& words = result.emplace_back(s).words;
+      words.erase(words.begin() + 1);
+      words[1] = name;
+    }
+  }
+  std::ranges::remove_copy_if(statements, std::back_inserter(result), in_range);
+  return result;
+}
+
+}  // namespace
+
+std::vector<Statement> junos_statements(const Capture& capture) {
+  return apply_ranges(apply_groups(Parser(capture).parse()), capture.file);
+}
+
+}  // namespace nodrop::configs

@@ -1,0 +1,315 @@
+#include <algorithm>
+#include <deque>
+
+#include "core/text.hpp"
+#include "formats/config/dialect.hpp"
+#include "formats/config/reader.hpp"
+
+// NVIDIA Cumulus Linux: `nv set` commands and startup YAML, which are one tree. Left out: the split of the buffer into
+// pools, remarking, shaping and dropping RED.
+namespace nodrop::configs {
+namespace {
+
+constexpr const char* global_profile = "default-global";
+
+// Splits as a shell does. A quoted value may span lines.
+std::vector<Statement> read_commands(const Capture& capture) {
+  std::vector<Statement> commands;
+  char quote = 0;
+  for (const CapturedLine& line : capture.lines) {
+    if (quote == 0) {
+      if (!starts_with_any(line.text, {"nv set ", "nv unset "})) continue;
+      commands.push_back({line.number, {""}});
+    }
+    std::vector<std::string>& words = commands.back().words;
+    for (const char c : line.text) {
+      if (quote != 0 ? c == quote : c == '"' || c == '\'') {
+        quote = quote != 0 ? '\0' : c;
+      } else if (quote != 0 || (c != ' ' && c != '\t')) {
+        words.back() += c;
+      } else if (!words.back().empty()) {
+        words.emplace_back();
+      }
+    }
+  }
+  if (quote != 0) throw InputError({capture.file, commands.back().line}, "this quotation never ends", "close it");
+  return commands;
+}
+
+void flatten(const Value& node, Statement& path, std::vector<Statement>& commands) {
+  if (node.members().empty()) {
+    commands.push_back({node.is_string() ? node.place.line : path.line, path.words});
+    if (node.is_string()) commands.back().words.push_back(node.string());
+  }
+  for (const auto& [key, member] : node.members()) {
+    path.line = member.place.line;
+    path.words.push_back(key);
+    flatten(member, path, commands);
+    path.words.pop_back();
+  }
+}
+
+// Every setting by itself: with one port in place of a list, and without what was unset.
+std::vector<Statement> read_statements(const Capture& capture, std::string& model) {
+  std::vector<Statement> commands = read_commands(capture), statements;
+  const Value document = commands.empty() ? capture.yaml() : Value();
+  for (const Value& item : document.items()) {
+    model += item.at_path("header.model").string();
+    for (const char* verb : {"set", "unset"}) {
+      Statement path{item.place.line, {"nv", verb}};
+      if (!item[verb].is_null()) flatten(item[verb], path, commands);
+    }
+  }
+  for (const Statement& command : commands) {
+    Statement one{command.line, {command.words.begin() + 2, command.words.end()}};
+    if (one.words.empty()) continue;
+    const bool of_ports = one.words.size() > 1 && one.words[0] == "interface";
+    for (const std::string& name :
+         of_ports ? expand_ports(one.words[1], {capture.file, one.line}) : std::vector<std::string>{""}) {
+      if (of_ports) one.words[1] = name;
+      if (command.words[1] == "set") {
+        statements.push_back(one);
+        continue;
+      }
+      std::erase_if(statements, [&](const Statement& old) {
+        return old.words.size() >= one.words.size() &&
+               std::equal(one.words.begin(), one.words.end(), old.words.begin());
+      });
+    }
+  }
+  return statements;
+}
+
+class NvueReader : public CommandReader {
+ public:
+  explicit NvueReader(const Capture& capture) : CommandReader(capture, "nvue") {
+    add_interfaces();
+    add_qos();
+    add_system();
+  }
+
+  SwitchConfig read() {
+    for (const Statement& statement : read_statements(capture_, config_.hardware)) read_statement(statement);
+    expand_breakouts();
+    Settings& whole = config_.settings;
+    whole.set(Field::mtu, every, 9216);
+    whole.set(Field::trust, every, Trust::pcp);
+    whole.set(Field::detect, every, polling_ * robustness_ * 1e3, timed_at_);
+    whole.set(Field::ecn_min, every, 150'000, roce_);
+    whole.set(Field::ecn_max, every, 1'500'000, roce_);
+    whole.set(Field::ecn_probability, every, 1, roce_);
+    const std::map<std::string, Settings> defaults = default_profiles();
+    for (auto& [name, draft] : ports_) {
+      const auto lag = ports_.find(draft.lag);
+      if (lag != ports_.end()) draft.references.insert(lag->second.references.begin(), lag->second.references.end());
+      for (const auto& [kind, usual] : defaults) {
+        if (draft.is_lag) break;
+        const bool is_usual = !draft.references.contains(kind) || draft.references[kind].name == global_profile;
+        const Settings* own = is_usual ? nullptr : look_up(profiles_[kind], draft.references, kind);
+        draft.settings.overlay(own != nullptr ? *own : usual);
+      }
+    }
+    return finish();
+  }
+
+ private:
+  bool is_on() const { return !has("off") && !has("disable") && !has("disabled"); }
+
+  void on_port(const std::string& pattern, const std::function<void(DraftPort&)>& action) {
+    on(global, patterns_.emplace_back("interface $ " + pattern), [this, action] {
+      in_subinterface_ = contains(arg(0), ".");
+      const std::string name = arg(0).substr(0, arg(0).find('.'));
+      if (is_management_port(name) || name == "lo" || name.starts_with("vlan")) return;
+      DraftPort& draft = port(name, !name.starts_with("swp"));
+      select(draft);
+      action(draft);
+    });
+  }
+
+  void add_interfaces() {
+    on_port("link state up|down ...", [this](DraftPort& draft) {
+      draft.shut = arg(1) == "down";
+      draft.in_use = true;
+    });
+    on_port("link speed $", [this](DraftPort&) { set_speed(arg(1)); });
+    on_port("link mtu #", [this](DraftPort&) { put(Field::mtu, number(1)); });
+    on_port("link breakout $ ...", [this](DraftPort& draft) {
+      const std::size_t times = arg(1).find('x');
+      if (times == std::string::npos) {
+        if (arg(1) == "disabled") draft.shut = true;
+        return;
+      }
+      const int count = to_index(arg(1).substr(0, times), 17);
+      if (const auto speed = parse_port_speed(arg(1).substr(times + 1))) draft.speed = speed;
+      if (has("lanes-per-port")) draft.lanes = to_index(after("lanes-per-port"), 17);
+      if (count > 1) breakouts_[draft.name] = count;
+    });
+    on_port("description ...", [this](DraftPort& draft) {
+      draft.description = rest_text();
+      draft.described_at = here();
+      draft.in_use = true;
+    });
+    on_port("ip|ipv4 address $ ...", [this](DraftPort&) { add_address(arg(2)); });
+    for (const char* pattern : {"ip vrf $", "vrf $"})
+      on_port(pattern, [this](DraftPort& draft) { draft.vrf = arg(1); });
+    on_port("bond member $", [this](DraftPort& draft) {
+      for (const std::string& name : expand_ports(arg(1), {capture_.file, here().line})) {
+        port(name).lag = draft.name;
+        port(name).in_use = true;
+      }
+    });
+    on_port("bond mlag id #", [this](DraftPort& draft) { draft.mlag = arg(1); });
+    on_port("evpn multihoming segment local-id|mac-address|identifier $", [this](DraftPort& draft) {
+      draft.segment = arg(1) == "local-id" ? arg(2) + draft.segment : draft.segment + '/' + lower(arg(2));
+    });
+    on_port("qos mapping|pfc|congestion-control|egress-scheduler profile $", [this](DraftPort& draft) {
+      refer(arg(1), arg(2));
+      draft.in_use = true;
+    });
+    on_port("qos pfc-watchdog ...", [this](DraftPort&) { put(Field::watchdog, is_on()); });
+    on_port("router adaptive-routing enable|state ...", [this](DraftPort&) {
+      if (is_on()) assume("adaptive routing covers every port, not only those that enable it");
+    });
+    on_port("type|telemetry ...", [](DraftPort&) {});
+    on_port("qos|router ...", [this](DraftPort&) {
+      if (arg(1) == "qos" || has("adaptive-routing")) not_modelled();
+    });
+    on_port("...", [this](DraftPort& draft) {
+      draft.in_use |= !rest().empty();
+      ++config_.unrelated_lines;
+    });
+  }
+
+  void expand_breakouts() {
+    for (const auto& [name, count] : breakouts_) {
+      DraftPort& parent = ports_[name];
+      if (parent.lanes == 0) parent.lanes = -1;
+      for (int i = 0; i < count; ++i) port(name + 's' + std::to_string(i));
+    }
+    resolve_breakouts(ports_, 's');
+  }
+
+  void on_profile(const std::string& kind, const std::string& pattern, const std::function<void()>& action) {
+    on(global, patterns_.emplace_back("qos " + kind + " $ " + pattern), [this, kind, action] {
+      configure(profiles_[kind][arg(0)]);
+      action();
+    });
+  }
+
+  void add_qos() {
+    on(global, "qos roce ...", [this] {
+      if (has("mode")) {
+        roce_is_lossy_ = after("mode") == "lossy";
+      } else if (!rest().empty() && !has("enable") && !has("state")) {
+        return not_modelled();
+      }
+      roce_off_ |= !is_on();
+      roce_ = roce_off_ ? Origin{} : roce_.is_stated() ? roce_ : here();
+    });
+    on_profile("mapping", "trust l2|l3|both|port", [this] {
+      put(Field::trust, arg(1) == "l2" ? Trust::pcp : arg(1) == "port" ? Trust::none : Trust::dscp);
+    });
+    on_profile("mapping", "dscp|pcp $ switch-priority #", [this] {
+      const bool by_dscp = arg(1) == "dscp";
+      for (const int code : to_indexes({arg(2)}, by_dscp ? 64 : priority_count)) {
+        put(by_dscp ? Field::dscp_class : Field::pcp_class, code, index(3));
+      }
+    });
+    on_profile("egress-queue-mapping", "switch-priority $ traffic-class #", [this] {
+      for (const int priority : to_indexes({arg(1)})) put(Field::class_queue, priority, index(2));
+    });
+    on_profile("pfc", "switch-priority $", [this] {
+      put(Field::pfc, FlowControl::pfc);
+      for (const int priority : to_indexes({arg(1)})) put(Field::lossless, priority, true);
+    });
+    on_profile("pfc", "tx|rx ...", [this] {
+      if (!is_on()) pfc_disabled_[arg(0)] = here();
+      if (!is_on()) assume("PFC that is disabled in one direction is off in both");
+    });
+    on_profile("pfc", "port-buffer|xoff-threshold|xon-threshold #", [this] {
+      put(arg(1) == "port-buffer"      ? Field::group_size
+          : arg(1) == "xoff-threshold" ? Field::pause_at
+                                       : Field::resume_at,
+          number(2));
+    });
+    on_profile("congestion-control", "traffic-class $ ...", [this] {
+      if (has("red") && !has("ecn")) return is_on() ? not_modelled() : void();
+      for (const int queue : to_indexes({arg(1)})) {
+        if (has("ecn")) put(Field::ecn, queue, is_on() ? EcnMode::fixed : EcnMode::off);
+        put_after("min-threshold", Field::ecn_min, queue);
+        put_after("max-threshold", Field::ecn_max, queue);
+        put_after("probability", Field::ecn_probability, queue, 0.01);
+      }
+    });
+    on_profile("egress-scheduler", "traffic-class $ ...", [this] {
+      for (const int queue : to_indexes({arg(1)})) {
+        if (has("mode")) put(Field::strict, queue, after("mode") == "strict");
+        put_after("bw-percent", Field::weight, queue);
+      }
+    });
+    on(global, "qos pfc-watchdog polling-interval|robustness #", [this] {
+      (arg(0) == "robustness" ? robustness_ : polling_) = number(1);
+      timed_at_ = here();
+    });
+  }
+
+  void add_system() {
+    on(global, "system hostname $", [this] { config_.name = arg(0); });
+    on(global, "system forwarding ecmp-hash source-port|destination-port ...",
+       [this] { put(Field::hash_fields, is_on() ? HashFields::five_tuple : HashFields::addresses); });
+    on(global, "system forwarding hash-seed #", [this] { put(Field::hash_seed, number(0)); });
+    on(global, "router adaptive-routing enable|state ...",
+       [this] { put(Field::balance, is_on() ? BalanceMode::adaptive : BalanceMode::ecmp); });
+    on(global, "router bgp autonomous-system $", [this] {
+      config_.as_number = arg(0) == "spine" ? "4200000000" : arg(0) == "leaf" ? "auto" : arg(0);
+    });
+    on(global, "vrf default router static $ ...", [this] { config_.static_routes.push_back(here()); });
+    on(global, "vrf default router bgp ...", [this] {
+      if (has("allow-my-asn")) config_.accepts_own_as |= is_on();
+      if (after("multipaths") == "ebgp") config_.maximum_paths = std::min(to_number(after("ebgp")), 1e6);
+      if (!has("neighbor") || !after("neighbor").starts_with("swp")) return;
+      for (const std::string& name : expand_ports(after("neighbor"), {capture_.file, here().line})) {
+        port(name.substr(0, name.find('.'))).in_use = true;
+      }
+    });
+    ignore(global, {"nve|acl|service|vrf ..."});
+  }
+
+  // What a port has unless it names a profile: the release's defaults or those of `qos roce`, under default-global.
+  std::map<std::string, Settings> default_profiles() {
+    std::map<std::string, Settings> usual = {
+        {"mapping", {}}, {"pfc", {}}, {"egress-queue-mapping", {}}, {"egress-scheduler", {}}};
+    usual["congestion-control"].set(Field::ecn, 0, EcnMode::fixed, roce_);
+    if (roce_.is_stated()) {
+      config_.remarks.push_back({Severity::note, "assumed",
+                                 "`qos roce` stands for NVIDIA's documented profile: priority 3, ECN from 150KB to "
+                                 "1.5MB at 100%, and class 6 strict",
+                                 roce_});
+      usual["mapping"].set(Field::trust, every, Trust::dscp, roce_);
+      for (const int p : {1, 2, 4, 5, 7}) usual["egress-queue-mapping"].set(Field::class_queue, p, 0, roce_);
+      usual["congestion-control"].set(Field::ecn, 3, EcnMode::fixed, roce_);
+      usual["egress-scheduler"].set(Field::strict, 6, true, roce_);
+      for (const int queue : {0, 3}) usual["egress-scheduler"].set(Field::weight, queue, 50, roce_);
+      usual["pfc"].set(Field::pfc, every, roce_is_lossy_ ? FlowControl::off : FlowControl::pfc, roce_);
+      if (!roce_is_lossy_) usual["pfc"].set(Field::lossless, 3, true, roce_);
+    }
+    for (const auto& [name, origin] : pfc_disabled_)
+      profiles_["pfc"][name].set(Field::pfc, every, FlowControl::off, origin);
+    for (auto& [kind, settings] : usual) settings.overlay(profiles_[kind][global_profile]);
+    return usual;
+  }
+
+  std::deque<std::string> patterns_;
+  std::map<std::string, std::map<std::string, Settings>> profiles_;  // by kind and name
+  std::map<std::string, Origin> pfc_disabled_;
+  std::map<std::string, int> breakouts_;
+  Origin roce_, timed_at_;
+  bool roce_is_lossy_ = false, roce_off_ = false;
+  double polling_ = 100, robustness_ = 3;
+};
+
+}  // namespace
+
+SwitchConfig read_nvue(const Capture& capture) { return NvueReader(capture).read(); }
+
+}  // namespace nodrop::configs

@@ -1,0 +1,161 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "formats/config/dialect.hpp"
+#include "formats/config/names.hpp"
+#include "scenario/switch_settings.hpp"
+
+namespace nodrop::configs {
+namespace {
+
+std::string class_name(const char* prefix, int group) {
+  return group == 0 ? fmt::format("{}-default", prefix) : fmt::format("{}{}", prefix, group);
+}
+
+std::string qos_policy(const Profile& profile) {
+  std::string maps, policy = fmt::format("policy-map type qos {}\n", profile.name);
+  const bool by_cos = profile.settings.is(Field::trust, Trust::pcp);
+  for (int p = 1; p < priority_count; ++p) {
+    std::vector<int> codes;
+    for (int code = 0; code < (by_cos ? priority_count : 64); ++code) {
+      if ((by_cos ? profile.class_of_pcp(code) : profile.class_of_dscp(code)) == p) codes.push_back(code);
+    }
+    if (codes.empty()) continue;
+    maps += fmt::format("class-map type qos match-any {}-{}\n  match {} {}\n", profile.name, p, by_cos ? "cos" : "dscp",
+                        number_list(codes, ","));
+    policy += fmt::format("  class {}-{}\n    set qos-group {}\n", profile.name, p, profile.queue(p));
+  }
+  return maps + policy;
+}
+
+// One policy serves the switch, so it pauses each priority that any port does.
+std::string network_policy(const std::vector<Profile>& profiles) {
+  std::map<int, const Profile*> pausing;
+  std::int64_t mtu = 0;
+  for (const Profile& profile : profiles) {
+    for (const int p : profile.lossless()) pausing.emplace(p, &profile);
+    mtu = std::max(mtu, profile.settings.whole(Field::mtu));
+  }
+  if (pausing.empty()) return "";
+  std::string out = "policy-map type network-qos nodrop\n";
+  for (const auto& [p, profile] : pausing) {
+    const Settings& settings = profile->settings;
+    out += fmt::format("  class type network-qos {}\n    mtu {}\n    pause ", class_name("c-8q-nq", profile->queue(p)),
+                       mtu);
+    if (const Setting* level = settings.stated(Field::pause_at, p)) {
+      out += fmt::format("buffer-size {} pause-threshold {} resume-threshold {} ",
+                         level->whole() + settings.whole(Field::headroom, p), level->whole(),
+                         std::max<std::int64_t>(level->whole() - settings.whole(Field::resume_offset, p), 0));
+    }
+    out += fmt::format("pfc-cos {}\n", p);
+  }
+  return out + "system qos\n  service-policy type network-qos nodrop\n";
+}
+
+std::string queuing_policy(const Profile& profile) {
+  const Settings& settings = profile.settings;
+  const auto shares = profile.shares();
+  std::string out = fmt::format("policy-map type queuing {}\n", profile.name);
+  for (int p = priority_count - 1, level = 0; p >= 0; --p) {
+    out += fmt::format("  class type queuing {}\n", class_name("c-out-8q-q", profile.queue(p)));
+    out += settings.is(Field::strict, true, p)
+               ? fmt::format("    priority level {}\n", ++level)
+               : fmt::format("    bandwidth remaining percent {}\n", std::max(shares[p], 1));
+    if (const Setting* limit = settings.stated(Field::egress_limit, p)) {
+      out += fmt::format("    queue-limit {} bytes\n", limit->whole());
+    } else if (const Setting* alpha = settings.stated(Field::egress_alpha, p)) {
+      out += fmt::format("    queue-limit dynamic {}\n", alpha_index(alpha->value));
+    }
+    if (!profile.marks(p)) continue;
+    out += fmt::format(
+        "    random-detect minimum-threshold {} bytes maximum-threshold {} bytes drop-probability {} weight {} ecn\n",
+        settings.whole(Field::ecn_min, p), settings.whole(Field::ecn_max, p), profile.percent(p),
+        settings.whole(Field::ecn_average, p));
+  }
+  return out;
+}
+
+std::string features(const Settings& whole, const std::vector<Profile>& profiles) {
+  std::string out;
+  const auto watched = std::ranges::find_if(profiles, [](const Profile& p) { return p.has(Topic::watchdog); });
+  if (watched != profiles.end()) {
+    const double interval = std::max(std::round(watched->settings.number(Field::detect) / 1e3), 1.0);
+    out += fmt::format(
+        "priority-flow-control watch-dog-interval on\npriority-flow-control watch-dog interval {:.0f}\n"
+        "priority-flow-control auto-restore multiplier {:.0f}\n",
+        interval, std::max(watched->settings.number(Field::recover) / 1e3 / interval, 1.0));
+  }
+  if (const Setting* mode = whole.stated(Field::forwarding)) {
+    out += mode->value == 0 ? "switching-mode store-forward\n" : "no switching-mode store-forward\n";
+  }
+  if (whole.stated(Field::hash_fields) != nullptr || whole.stated(Field::hash_seed) != nullptr) {
+    out += "ip load-sharing address source-destination";
+    if (!whole.is(Field::hash_fields, HashFields::addresses)) out += " port source-destination";
+    if (const Setting* seed = whole.stated(Field::hash_seed)) out += fmt::format(" universal-id {}", seed->whole());
+    out += '\n';
+  }
+  const char* dlb = "hardware profile dlb\n  dlb-interface all\n  mode";
+  if (whole.is(Field::balance, BalanceMode::spray)) out += fmt::format("{} per-packet\n", dlb);
+  if (whole.is(Field::balance, BalanceMode::flowlet)) {
+    out += fmt::format("{} flowlet\n  flowlet-aging {}\n", dlb, whole.whole(Field::flowlet_gap));
+  }
+  return out;
+}
+
+std::string write(const SwitchConfig& config) {
+  const std::vector<Profile> profiles = profiles_of(config);
+  const auto classifies = [](const Profile& p) {
+    return p.has(Topic::classes) && !p.settings.is(Field::trust, Trust::none);
+  };
+  std::string out = config.name.empty() ? "" : fmt::format("hostname {}\nfeature lacp\nfeature bgp\n", config.name);
+  for (const Profile& profile : profiles) {
+    if (classifies(profile)) out += qos_policy(profile);
+    if (profile.has(Topic::queues)) out += queuing_policy(profile);
+  }
+  if (std::ranges::any_of(profiles, [](const Profile& p) { return p.has(Topic::pfc) || p.has(Topic::ingress); })) {
+    out += network_policy(profiles);
+  }
+  out += features(config.settings, profiles);
+  for (const PortConfig& port : config.ports) {
+    const Profile& profile = profile_of(profiles, port);
+    std::string lines;
+    if (!port.description.empty()) lines += fmt::format("  description {}\n", port.description);
+    if (port.speed) lines += fmt::format("  speed {:.0f}\n", *port.speed / 1_Mbps);
+    if (const Setting* mtu = port.settings.stated(Field::mtu)) lines += fmt::format("  mtu {}\n", mtu->whole());
+    if (profile.has(Topic::pfc))
+      lines += fmt::format("  priority-flow-control mode {}\n", profile.lossless().empty() ? "off" : "on");
+    if (profile.has(Topic::watchdog)) lines += "  priority-flow-control watch-dog-interval on\n";
+    if (classifies(profile)) lines += fmt::format("  service-policy type qos input {}\n", profile.name);
+    if (profile.has(Topic::queues)) lines += fmt::format("  service-policy type queuing output {}\n", profile.name);
+    if (!port.lag.empty()) lines += fmt::format("  channel-group {} mode active\n", lag_number(port.lag));
+    if (!port.mlag.empty()) lines += fmt::format("  vpc {}\n", port.mlag);
+    if (port.shut) lines += *port.shut ? "  shutdown\n" : "  no shutdown\n";
+    if (!lines.empty()) out += fmt::format("interface {}\n{}", port.name, lines);
+  }
+  if (config.maximum_paths) {
+    out += fmt::format("router bgp {}\n  address-family ipv4 unicast\n    maximum-paths {}\n", config.as_number,
+                       *config.maximum_paths);
+  }
+  return out;
+}
+
+}  // namespace
+
+Dialect nxos_dialect() {
+  return {"nxos",
+          "Cisco NX-OS",
+          ".cfg",
+          "!",
+          write,
+          [](int index, Rate) { return fmt::format("Ethernet1/{}", index + 1); },
+          [](std::string_view name) { return is_numbered(name, "Ethernet") && contains(name, "/"); },
+          "port-channel"};
+}
+
+}  // namespace nodrop::configs
+
+namespace nodrop {
+Exporter nxos_exporter() { return configs::make_exporter(configs::nxos_dialect()); }
+}  // namespace nodrop

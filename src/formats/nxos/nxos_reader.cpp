@@ -1,0 +1,299 @@
+#include <algorithm>
+#include <utility>
+
+#include "core/text.hpp"
+#include "formats/config/dialect.hpp"
+#include "formats/config/reader.hpp"
+
+// Cisco NX-OS. A qos policy sorts frames into qos-groups, which the network-qos policy pauses and the queuing policy
+// marks and schedules. Left out: classification by access list, policing, shaping, AFD and dropping WRED.
+namespace nodrop::configs {
+namespace {
+
+constexpr double millisecond = 1e3;
+
+class NxosReader : public CommandReader {
+ public:
+  explicit NxosReader(const Capture& capture) : CommandReader(capture, "nxos") {
+    add_interfaces();
+    add_common_commands();
+    add_policies();
+    add_watchdog();
+    add_balancing();
+  }
+
+  SwitchConfig read() {
+    for (const CapturedLine& line : capture_.lines) read_line(line, "no");
+    Settings& whole = config_.settings;
+    whole.set(Field::pfc, every, FlowControl::off);  // "auto", which needs a peer that negotiates
+    whole.set(Field::trust, every, Trust::none);
+    whole.set(Field::mtu, every, 1500);
+    whole.set(Field::ecn_probability, every, 1);
+    apply_policies(switch_references_, whole);
+    if (whole.is(Field::watchdog, true)) {
+      whole.set(Field::detect, every, interval_ * detect_polls_, timed_at_);
+      if (restore_polls_ > 0) whole.set(Field::recover, every, interval_ * restore_polls_, timed_at_);
+    }
+    const bool watchdog_runs = whole.is(Field::watchdog, true);
+    whole.erase(Field::watchdog, every);  // it must be on for the port too
+    const Setting* class_mtu = whole.stated(Field::mtu);
+    for (auto& [name, draft] : ports_) {
+      apply_policies(draft.references, draft.settings);
+      if (!watchdog_runs) draft.settings.erase(Field::watchdog, every);
+      if (class_mtu != nullptr && draft.settings.number(Field::mtu) > class_mtu->value)
+        draft.settings.erase(Field::mtu, every);
+      if (!draft.speed) draft.speed = breakout_speed(name);
+    }
+    return finish();
+  }
+
+ private:
+  enum Mode { system_qos = first_qos_mode, class_map, policy, dlb };
+
+  // A class's settings have the index `every` until its qos-group is known.
+  struct PolicyClass {
+    Reference name;
+    int group = every;
+    Settings settings;
+  };
+  using Policy = std::vector<PolicyClass>;
+
+  void add_interfaces() {
+    on(global, "interface breakout module # port $ map $", [this] {
+      const std::optional<Rate> speed = parse_port_speed(arg(2));
+      for (const std::string& name : expand_ports("Ethernet" + arg(0) + '/' + arg(1), {capture_.file, here().line})) {
+        if (speed) breakouts_[name] = *speed;
+      }
+    });
+    on(global, "interface ...", [this] {
+      bool any = false;
+      for (const std::string& typed : expand_ports(rest_text(), {capture_.file, here().line})) {
+        const std::size_t number = std::min(typed.find_first_of("0123456789"), typed.size());
+        const std::string prefix = lower(typed.substr(0, number));
+        in_subinterface_ = contains(typed, ".");
+        for (const std::string full : {"Ethernet", "port-channel"}) {
+          if (prefix.empty() || number == typed.size() || !lower(full).starts_with(prefix) || negated()) continue;
+          select(port(full + typed.substr(number, typed.find('.') - number), full[0] == 'p'));
+          any = true;
+        }
+      }
+      enter(any ? interface : elsewhere);
+    });
+    on(interface, "channel-group # ...", [this] {
+      each_port([&](DraftPort& draft) { draft.lag = negated() ? "" : port("port-channel" + arg(0), true).name; });
+    });
+    on(interface, "vpc #", [this] { each_port([&](DraftPort& draft) { draft.mlag = negated() ? "" : arg(0); }); });
+    on(interface, "priority-flow-control mode ...", [this] {
+      put(Field::pfc, has("on") || has("auto") ? FlowControl::pfc : FlowControl::off);
+      if (has("auto")) assume("DCBX succeeds, so that PFC in auto mode is on");
+    });
+    on(global, "switching-mode store-forward", [this] {
+      put_always(Field::forwarding, every, negated() ? Forwarding::cut_through : Forwarding::store_and_forward);
+    });
+    ignore(global, {"lldp ...", "copp ..."});
+  }
+
+  std::optional<Rate> breakout_speed(const std::string& name) const {
+    const auto parent = breakouts_.find(name.substr(0, name.rfind('/')));
+    return parent == breakouts_.end() ? std::nullopt : std::optional(parent->second);
+  }
+
+  void add_policies() {
+    on(global, "system qos", [this] { enter(system_qos); });
+    for (const int mode : {interface, static_cast<int>(system_qos)}) {
+      on(mode, "service-policy type qos|queuing input|output $ ...", [this] { refer(arg(0) + ' ' + arg(1), arg(2)); });
+      on(mode, "service-policy input $ ...", [this] { refer("qos input", arg(0)); });
+    }
+    on(system_qos, "service-policy type network-qos $", [this] { refer("network-qos", arg(0)); });
+    on(global, "class-map|policy-map ...", [this] {
+      const std::string type(has("type") ? after("type") : "qos");
+      if (rest().empty() || !is_one_of(type, {"qos", "queuing", "network-qos"})) return enter(elsewhere);
+      if (arg(0) == "class-map") {
+        configure(class_maps_[type][std::string(rest().back())]);
+        return enter(class_map);
+      }
+      policy_ = &policies_[type][std::string(rest().back())];
+      configure(unused_);
+      enter(policy);
+    });
+    on(class_map, "match dscp ...", [this] {
+      for (const int dscp : to_indexes(rest(), 64)) put(Field::dscp_class, dscp, 0);
+    });
+    on(class_map, "match cos ...", [this] {
+      for (const int cos : to_indexes(rest())) put(Field::pcp_class, cos, 0);
+    });
+    on(class_map, "match qos-group #", [this] { put(Field::class_queue, index(0)); });
+    for (const int mode : {class_map, policy}) ignore(mode, {"description ..."});
+    on(policy, "class ...", [this] {
+      if (rest().empty()) refuse("the class has no name");
+      configure(policy_->emplace_back(PolicyClass{{std::string(rest().back()), here()}}).settings);
+    });
+    on(policy, "set qos-group #", [this] {
+      if (!policy_->empty()) policy_->back().group = index(0);
+    });
+    on(policy, "mtu #", [this] { put(Field::mtu, number(0)); });
+    on(policy, "pause ...", [this] {
+      if (has("pfc-cos")) {
+        for (const int cos : to_indexes({after("pfc-cos")})) put(Field::lossless, cos, true);
+      } else if (has("no-drop") || rest().empty()) {
+        put(Field::lossless, true);
+      }
+      put_after("buffer-size", Field::group_size, every);
+      put_after("pause-threshold", Field::pause_at, every);
+      put_after("resume-threshold", Field::resume_at, every);
+    });
+    on(policy, "priority ...", [this] { put(Field::strict, true); });
+    for (const char* pattern : {"bandwidth remaining percent #", "bandwidth percent #"}) {
+      on(policy, pattern, [this] { put(Field::weight, number(0)); });
+    }
+    on(policy, "queue-limit dynamic #", [this] { put(Field::egress_alpha, {number(0), Unit::alpha_index}); });
+    on(policy, "queue-limit # ...", [this] {
+      put(Field::egress_limit, {number(0), has("kbytes") ? Unit::kbytes : has("mbytes") ? Unit::mbytes : Unit::plain});
+    });
+    on(policy, "random-detect ...", [this] {
+      if (negated()) return put(Field::ecn, EcnMode::off);
+      if (!has("ecn") || !has("minimum-threshold") || has("packets")) return not_modelled();
+      put(Field::ecn, EcnMode::fixed);
+      put(Field::ecn_min, size_after("minimum-threshold"));
+      put(Field::ecn_max, size_after("maximum-threshold"));
+      put_after("drop-probability", Field::ecn_probability, every, 0.01);
+      put_after("weight", Field::ecn_average, every);
+    });
+  }
+
+  void add_watchdog() {
+    for (const int mode : {global, interface}) {
+      on(mode, "priority-flow-control watch-dog-interval ...", [this] { put(Field::watchdog, has("on")); });
+    }
+    const auto timer = [this](const char* pattern, double& value, double scale) {
+      on(global, pattern, [this, &value, scale] {
+        if (negated()) return;
+        value = number(0) * scale;
+        timed_at_ = here();
+      });
+    };
+    timer("priority-flow-control watch-dog interval #", interval_, millisecond);
+    timer("priority-flow-control watch-dog shutdown-multiplier #", detect_polls_, 1);
+    timer("priority-flow-control auto-restore multiplier #", restore_polls_, 1);
+  }
+
+  void add_balancing() {
+    on(global, "ip load-sharing address ...", [this] {
+      put(Field::hash_fields, has("port") ? HashFields::five_tuple : HashFields::addresses);
+      put_after("universal-id", Field::hash_seed, every);
+      if (has("udf")) {
+        put(Field::hash_fields, HashFields::queue_pair);
+        assume("the user-defined hash field is the destination queue pair");
+      }
+    });
+    on(global, "hardware profile dlb", [this] {
+      put(Field::balance, BalanceMode::flowlet);
+      config_.settings.set(Field::flowlet_gap, every, 500);
+      enter(dlb);
+    });
+    on(dlb, "dlb-interface ...", [this] {
+      if (!has("all")) assume("dynamic load balancing covers every port, not only those of dlb-interface");
+    });
+    on(dlb, "mode flowlet|per-packet",
+       [this] { put(Field::balance, arg(0) == "flowlet" ? BalanceMode::flowlet : BalanceMode::spray); });
+    on(dlb, "flowlet-aging #", [this] { put(Field::flowlet_gap, number(0)); });
+    ignore(dlb, {"dlb-mac ...", "mac-address ..."});
+  }
+
+  // Built-in names end in the group's number: c-8q-nq3, c-out-8q-q3, c-out-8q-q-default.
+  int group_of(const Reference& name, const std::string& type) {
+    if (name.name.ends_with("-default")) return 0;
+    if (name.name.starts_with("c-") && !class_maps_[type].contains(name.name) && name.name.back() >= '0' &&
+        name.name.back() < '8') {
+      return name.name.back() - '0';
+    }
+    const Settings* match = look_up(class_maps_[type], {{"", name}}, "");
+    return match == nullptr ? every : match->whole(Field::class_queue, every, every);
+  }
+
+  void classify(const Policy& classes, Origin origin, Settings& settings) {
+    int unmatched = 0;
+    Settings matched;
+    for (auto entry = classes.rbegin(); entry != classes.rend(); ++entry) {  // the first match wins
+      if (entry->group == every) continue;
+      if (entry->name.name == "class-default") {
+        unmatched = entry->group;
+      } else if (const Settings* match = look_up(class_maps_["qos"], {{"", entry->name}}, "")) {
+        for (const Setting& s : match->all()) {
+          if (s.field != Field::class_queue) matched.set(s.field, s.index, entry->group, s.origin);
+        }
+      }
+    }
+    const bool by_cos = !matched.all().empty() && matched.all().front().field == Field::pcp_class;
+    settings.set(Field::trust, every, by_cos ? Trust::pcp : Trust::dscp, origin);
+    const Field field = by_cos ? Field::pcp_class : Field::dscp_class;
+    for (int code = 0; code < (by_cos ? priority_count : 64); ++code) settings.set(field, code, unmatched, origin);
+    settings.overlay(matched);
+  }
+
+  // The priority that pauses a group: its pfc-cos, or else the CoS that a class-map sorts into it.
+  int priority_of(int group) const {
+    for (const Setting& s : config_.settings.all()) {
+      if (s.field == Field::class_priority && s.index == group) return s.whole();
+    }
+    const auto sorts_here = [&](int cos) { return config_.settings.is(Field::pcp_class, group, cos); };
+    for (int cos = 0; cos < priority_count && group != 0 && !sorts_here(group); ++cos) {
+      if (sorts_here(cos)) return cos;
+    }
+    return group;
+  }
+
+  void apply_class(const PolicyClass& entry, int group, Settings& settings) {
+    bool is_lossless = false;
+    for (const Setting& s : entry.settings.all()) {
+      if (s.field == Field::lossless) {
+        const int priority = s.index == every ? priority_of(group) : s.index;
+        settings.set(Field::lossless, priority, true, s.origin);
+        if (!std::exchange(is_lossless, true)) settings.set(Field::class_priority, group, priority, s.origin);
+      } else if (s.field != Field::mtu) {
+        settings.set(s.field, topic_of(s.field) == Topic::ingress ? priority_of(group) : group, {s.value, s.unit},
+                     s.origin);
+      }
+    }
+    const Setting* mtu = entry.settings.find(Field::mtu);
+    if (mtu != nullptr && (is_lossless || settings.stated(Field::mtu) == nullptr)) {
+      settings.set(Field::mtu, every, mtu->value, mtu->origin);
+    }
+  }
+
+  void apply_policies(const References& references, Settings& settings) {
+    if (const Policy* classes = look_up(policies_["qos"], references, "qos input")) {
+      classify(*classes, references.at("qos input").origin, settings);
+    }
+    for (const std::string kind : {"network-qos", "queuing input", "queuing output"}) {
+      const std::string type = kind.substr(0, kind.find(' '));
+      const auto reference = references.find(kind);
+      if (reference == references.end() || reference->second.name.starts_with("default-")) continue;
+      const Policy* classes = look_up(policies_[type], references, kind);
+      if (classes == nullptr) continue;
+      // A port's queuing policy replaces the system's.
+      for (int group = 0; group < priority_count && kind == "queuing output"; ++group) {
+        settings.set(Field::ecn, group, EcnMode::off, reference->second.origin);
+        for (const Field field : {Field::strict, Field::weight})
+          settings.set(field, group, 0, reference->second.origin);
+      }
+      for (const PolicyClass& entry : *classes) {
+        if (const int group = group_of(entry.name, type); group != every) apply_class(entry, group, settings);
+      }
+    }
+  }
+
+  std::map<std::string, std::map<std::string, Settings>> class_maps_;  // by type and name
+  std::map<std::string, std::map<std::string, Policy>> policies_;
+  Policy* policy_ = nullptr;
+  Settings unused_;  // takes what a policy says before its first class
+  std::map<std::string, Rate> breakouts_;
+  double interval_ = 100 * millisecond, detect_polls_ = 1, restore_polls_ = 0;
+  Origin timed_at_;
+};
+
+}  // namespace
+
+SwitchConfig read_nxos(const Capture& capture) { return NxosReader(capture).read(); }
+
+}  // namespace nodrop::configs

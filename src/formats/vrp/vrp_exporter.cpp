@@ -1,0 +1,183 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "formats/config/dialect.hpp"
+#include "formats/config/names.hpp"
+#include "scenario/switch_settings.hpp"
+
+namespace nodrop::configs {
+namespace {
+
+std::string definitions(const Profile& profile) {
+  const Settings& settings = profile.settings;
+  std::string out;
+  if (profile.has(Topic::pfc) && !profile.lossless().empty()) {
+    out += fmt::format("dcb pfc {}\n priority {}\n", profile.name, number_list(profile.lossless(), " "));
+    if (const Setting* limit = settings.stated(Field::trip_limit)) {
+      for (const int p : profile.lossless())
+        out += fmt::format(" priority {} turn-off threshold {}\n", p, limit->whole());
+    }
+    out += "#\n";
+  }
+  if (profile.has(Topic::classes)) {
+    const char* queues[] = {"be", "af1", "af2", "af3", "af4", "ef", "cs6", "cs7"};
+    out += fmt::format("diffserv domain {}\n", profile.name);
+    for (const Setting& s : settings.all()) {
+      if (s.field != Field::dscp_class && s.field != Field::pcp_class) continue;
+      out += fmt::format(" {}-inbound {} phb {} green\n", s.field == Field::dscp_class ? "ip-dscp" : "8021p", s.index,
+                         queues[s.whole()]);
+    }
+    out += "#\n";
+  }
+  for (int p = 0; p < priority_count; ++p) {
+    if (!profile.marks(p) || settings.stated(Field::ecn, p) == nullptr) continue;
+    out += fmt::format("drop-profile {}-{}\n ecn buffer-size low-limit {} high-limit {} discard-percentage {}\n#\n",
+                       profile.name, p, settings.whole(Field::ecn_min, p), settings.whole(Field::ecn_max, p),
+                       profile.percent(p));
+  }
+  return out;
+}
+
+std::string ingress_buffer(const Settings& settings, int p) {
+  std::string words;
+  if (const Setting* s = settings.stated(Field::reserve, p)) words += fmt::format(" guaranteed {} bytes", s->whole());
+  if (const Setting* level = settings.stated(Field::pause_at, p)) {
+    words += fmt::format(" xoff static {} bytes", level->whole());
+  } else if (const Setting* alpha = settings.stated(Field::alpha, p)) {
+    words += fmt::format(" xoff dynamic {}", alpha_index(alpha->value));
+  }
+  if (const Setting* s = settings.stated(Field::resume_offset, p))
+    words += fmt::format(" xon offset {} bytes", s->whole());
+  if (const Setting* s = settings.stated(Field::headroom, p)) words += fmt::format(" hdrm {} bytes", s->whole());
+  return words.empty() ? "" : fmt::format(" dcb pfc buffer {}{}\n", p, words);
+}
+
+std::string port_qos(const Profile& profile) {
+  const Settings& settings = profile.settings;
+  std::string out;
+  if (const Setting* mtu = settings.stated(Field::mtu))
+    out += fmt::format(" jumboframe enable {}\n", mtu->whole() + 22);
+  if (profile.has(Topic::classes)) {
+    if (settings.is(Field::trust, Trust::dscp)) out += " trust dscp\n";
+    if (settings.is(Field::trust, Trust::pcp)) out += " trust 8021p outer\n";
+    out += fmt::format(" trust upstream {}\n", settings.is(Field::trust, Trust::none) ? "none" : profile.name);
+  }
+  if (profile.has(Topic::pfc)) {
+    out += profile.lossless().empty() ? " undo dcb pfc enable\n"
+                                      : fmt::format(" dcb pfc enable {} mode manual\n", profile.name);
+  }
+  for (const int p : profile.lossless()) out += ingress_buffer(settings, p);
+  if (profile.has(Topic::watchdog)) {
+    out += fmt::format(" dcb pfc deadlock-detect timer {:.0f}\n dcb pfc deadlock-recovery timer {:.0f}\n",
+                       std::max(settings.number(Field::detect) / 1e3, 1.0), settings.number(Field::recover) / 1e3);
+  }
+  if (!profile.has(Topic::queues)) return out;
+  std::vector<int> strict, shared;
+  for (int p = 0; p < priority_count; ++p) (settings.is(Field::strict, true, p) ? strict : shared).push_back(p);
+  if (!strict.empty()) out += fmt::format(" qos pq {}\n", number_list(strict, " "));
+  if (!shared.empty()) out += fmt::format(" qos drr {}\n", number_list(shared, " "));
+  const auto shares = profile.shares();
+  for (int p = 0; p < priority_count; ++p) {
+    if (settings.stated(Field::strict, p) == nullptr) continue;
+    if (shares[p] > 1) out += fmt::format(" qos queue {} drr weight {}\n", p, shares[p]);
+    if (profile.marks(p)) out += fmt::format(" qos queue {0} wred {1}-{0}\n qos queue {0} ecn\n", p, profile.name);
+    if (const Setting* limit = settings.stated(Field::egress_limit, p)) {
+      out += fmt::format(" qos buffer queue {} shared-threshold static {} bytes\n", p, limit->whole());
+    } else if (const Setting* alpha = settings.stated(Field::egress_alpha, p)) {
+      out += fmt::format(" qos buffer queue {} shared-threshold dynamic {}\n", p, alpha_index(alpha->value));
+    }
+  }
+  return out;
+}
+
+std::string features(const Settings& whole, const Profile& usual) {
+  std::string out, tuned, balancing;
+  for (int p = 0; p < priority_count; ++p) {
+    if (usual.settings.is(Field::ecn, EcnMode::dynamic, p)) tuned += fmt::format("  assign queue {}\n", p);
+  }
+  if (whole.is(Field::low_latency, true)) out += "low-latency fabric\n";
+  if (const Setting* s = whole.stated(Field::target_delay))
+    out += fmt::format("qos dynamic-ecn-threshold target-delay {}\n", s->whole());
+  if (whole.is(Field::fast_cnp, true)) out += "qos fast-cnp enable\n";
+  if (!tuned.empty()) out += "#\nai-service\n ai-ecn\n  ai-ecn enable\n" + tuned + "#\n";
+  if (const Setting* s = whole.stated(Field::headroom_pool))
+    out += fmt::format("qos buffer headroom-pool size {} bytes slot 1\n", s->whole());
+  if (whole.is(Field::forwarding, Forwarding::cut_through)) out += "assign forward mode cut-through\n";
+  if (whole.is(Field::balance, BalanceMode::cluster)) out += "load-balance ecmp rail-group enable\n";
+  if (whole.is(Field::balance, BalanceMode::flow)) out += "load-balance ecmp dynamic enable\n";
+  if (whole.is(Field::balance, BalanceMode::spray)) balancing += " ecmp mode spray\n";
+  if (whole.is(Field::balance, BalanceMode::flowlet)) {
+    balancing += fmt::format(" ecmp mode eligible flowlet-gap-time {:.0f}\n", whole.number(Field::flowlet_gap) / 1.024);
+  }
+  if (whole.is(Field::hash_fields, HashFields::addresses)) balancing += " ip src-ip dst-ip\n";
+  if (const Setting* seed = whole.stated(Field::hash_seed)) balancing += fmt::format(" ecmp seed {}\n", seed->whole());
+  if (!balancing.empty()) out += "load-balance ecmp\n" + balancing;
+  return out.empty() ? "" : out + "#\n";
+}
+
+std::string hooks(const SwitchConfig& config, const Profile& usual) {
+  if (!config.settings.is(Field::prevention, Prevention::hook)) return "";
+  const auto dscp_of = [&](int priority) {
+    for (int dscp = priority == 3 ? 26 : 8 * priority, tries = 0; tries < 64; ++tries, dscp = (dscp + 1) % 64) {
+      if (usual.class_of_dscp(dscp) == priority) return dscp;
+    }
+    return 8 * priority;
+  };
+  std::string out = "dcb pfc uplink group nodrop\n";
+  for (const Setting& s : config.settings.all()) {
+    if (s.field != Field::rewrite) continue;
+    out += fmt::format(" adjust original-dscp {} to priority {} dscp {}\n", dscp_of(s.index), s.whole(),
+                       dscp_of(s.whole()));
+  }
+  for (const PortConfig& port : config.ports) {
+    if (port.is_uplink) out += fmt::format(" group-member interface {}\n", port.name);
+  }
+  return out + "#\n";
+}
+
+std::string write(const SwitchConfig& config) {
+  const std::vector<Profile> profiles = profiles_of(config);
+  const Profile usual = profiles.empty() ? Profile{} : profiles.front();
+  std::string out = config.name.empty() ? "" : fmt::format("sysname {}\n#\n", config.name);
+  out += features(config.settings, usual);
+  for (const Profile& profile : profiles) out += definitions(profile);
+  for (const PortConfig& port : config.ports) {
+    std::string lines;
+    if (!port.description.empty()) lines += fmt::format(" description {}\n", port.description);
+    if (port.shut) lines += *port.shut ? " shutdown\n" : " undo shutdown\n";
+    if (port.speed && parse_port_speed(port.name) != port.speed)
+      lines += fmt::format(" speed {:.0f}\n", *port.speed / 1_Mbps);
+    if (!port.lag.empty()) lines += fmt::format(" eth-trunk {}\n", lag_number(port.lag));
+    if (!port.mlag.empty()) lines += fmt::format(" dfs-group 1 m-lag {}\n", port.mlag);
+    lines += port_qos(profile_of(profiles, port));
+    if (!lines.empty()) out += fmt::format("interface {}\n{}#\n", port.name, lines);
+  }
+  out += hooks(config, usual);
+  if (config.maximum_paths) {
+    out += fmt::format("bgp {}\n ipv4-family unicast\n  maximum load-balancing {}\n#\n", config.as_number,
+                       *config.maximum_paths);
+  }
+  return out;
+}
+
+}  // namespace
+
+Dialect vrp_dialect() {
+  return {"vrp",
+          "Huawei VRP",
+          ".cfg",
+          "#",
+          write,
+          [](int index, Rate speed) { return fmt::format("{:.0f}GE1/0/{}", std::max(gbps(speed), 10.0), index + 1); },
+          [](std::string_view name) {
+            return is_numbered(name.substr(std::min(name.find_first_not_of("0123456789"), name.size())), "GE");
+          },
+          "Eth-Trunk"};
+}
+
+}  // namespace nodrop::configs
+
+namespace nodrop {
+Exporter vrp_exporter() { return configs::make_exporter(configs::vrp_dialect()); }
+}  // namespace nodrop

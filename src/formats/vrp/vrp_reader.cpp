@@ -1,0 +1,330 @@
+#include <algorithm>
+
+#include "core/text.hpp"
+#include "formats/config/dialect.hpp"
+#include "formats/config/reader.hpp"
+
+// Huawei VRP on CloudEngine: the commands of the AI Fabric white paper, and of V300. Left out: traffic policies,
+// shaping, dropping WRED, and dragonfly routing.
+namespace nodrop::configs {
+namespace {
+
+constexpr double millisecond = 1e3;
+
+class VrpReader : public CommandReader {
+ public:
+  explicit VrpReader(const Capture& capture) : CommandReader(capture, "vrp") {
+    add_interfaces();
+    add_common_commands();
+    add_pfc();
+    add_queues();
+    add_features();
+    domains_["default"];
+    ets_profiles_["default"];
+    pfc_profiles_["default"];
+  }
+
+  SwitchConfig read() {
+    for (const CapturedLine& line : capture_.lines) {
+      follow_prompt(line);
+      read_line(line, "undo");
+    }
+    Settings& whole = config_.settings;
+    whole.set(Field::trust, every, Trust::pcp);
+    whole.set(Field::strict, every, true);
+    whole.set(Field::mtu, every, 9216 - frame_overhead);
+    whole.set(Field::ecn_probability, every, 1);
+    whole.overlay(domains_["default"]);
+    for (auto& [name, draft] : ports_) resolve(draft);
+    resolve_hooks();
+    return finish();
+  }
+
+ private:
+  enum Mode { pfc_profile = first_qos_mode, uplinks, domain, drop_profile, ets_profile, ai_ecn, balancing };
+  static constexpr int frame_overhead = 22;  // header, VLAN tag and FCS
+
+  struct EtsProfile {
+    std::array<int, priority_count> group_of{0, 0, 0, 1, 0, 0, 15, 15};
+    std::map<int, double> weights{{0, 50}, {1, 50}};
+    Origin origin;
+  };
+  struct Hook {
+    int dscp, priority;
+    Origin origin;
+  };
+
+  // "100ge 1/0/1" gives "100GE1/0/1"; what is not a data port gives nothing.
+  static std::string full_name(std::string typed) {
+    std::erase(typed, ' ');
+    const std::string text = lower(typed);
+    if (is_numbered(text, "eth-trunk")) return "Eth-Trunk" + text.substr(9);
+    const std::size_t mark = text.find_first_not_of("0123456789");
+    if (mark == std::string::npos || !is_numbered(text.substr(mark), "ge")) return "";
+    return text.substr(0, mark) + "GE" + text.substr(mark + 2);
+  }
+
+  bool select_named(const std::string& typed) {
+    in_subinterface_ = contains(typed, ".");
+    const std::string name = full_name(typed.substr(0, typed.find('.')));
+    if (name.empty()) return false;
+    DraftPort& draft = port(name, name[0] == 'E');
+    if (!draft.speed && !draft.is_lag) draft.speed = name[0] == 'G' ? 1_Gbps : parse_port_speed(name);
+    select(draft);
+    return true;
+  }
+
+  // Manuals leave out the command that enters a port's view, which only the prompt shows.
+  void follow_prompt(const CapturedLine& line) {
+    const std::size_t dash = line.prompt.rfind('-');
+    if (dash == std::string::npos || full_name(line.prompt.substr(dash + 1)).empty()) return;
+    if (config_.name.empty()) config_.name = line.prompt.substr(0, dash);
+    read_line({line.number, CapturedLine::unknown_indent, "interface " + line.prompt.substr(dash + 1)}, "undo");
+  }
+
+  // "100GE1/0/1 to 100GE1/0/4 100GE 1/0/9".
+  bool select_list() {
+    std::string list;
+    for (const std::string_view word : rest()) {
+      const bool is_number = word.find_first_not_of("0123456789/:.") == std::string_view::npos;
+      list += word == "to" ? "-" : (list.empty() || list.ends_with('-') || is_number ? "" : ",") + std::string(word);
+    }
+    bool any = false;
+    for (const std::string_view item : split(list, ',')) {
+      if (item.empty()) continue;
+      const std::vector<std::string> names =
+          is_digit(item[0]) ? expand_ports(item, {capture_.file, here().line}) : std::vector{std::string(item)};
+      for (const std::string& name : names) any |= select_named(name);
+    }
+    return any;
+  }
+
+  void add_interfaces() {
+    on(global, "interface range ...", [this] { enter(select_list() ? interface : elsewhere); });
+    on(global, "interface ...", [this] { enter(!negated() && select_list() ? interface : elsewhere); });
+    on(global, "port-group ...", [this] {
+      configure(unused_);
+      enter(interface);
+    });
+    on(interface, "group-member ...", [this] { select_list(); });
+    on(interface, "eth-trunk #", [this] {
+      each_port([&](DraftPort& draft) { draft.lag = negated() ? "" : port("Eth-Trunk" + arg(0), true).name; });
+    });
+    on(interface, "dfs-group # m-lag #", [this] { each_port([&](DraftPort& draft) { draft.mlag = arg(1); }); });
+    on(interface, "jumboframe enable # ...", [this] { put(Field::mtu, number(0) - frame_overhead); });
+    on(interface, "trust upstream $", [this] {
+      if (arg(0) == "none") return put(Field::trust, Trust::none);
+      refer("domain", arg(0));
+    });
+    on(interface, "trust dscp|8021p ...", [this] { put(Field::trust, arg(0) == "dscp" ? Trust::dscp : Trust::pcp); });
+    ignore(interface, {"lldp ...", "dcb compliance ..."});
+    ignore(global, {"dcb pfc dscp-mapping ...", "dcb app-profile ..."});
+    on(global, "diffserv domain $", [this] {
+      configure(domains_[arg(0)]);
+      enter(domain);
+    });
+    on(domain, "ip-dscp-inbound|8021p-inbound # ...", [this] {
+      const std::array<std::string_view, priority_count> queues = {"be",  "af1", "af2", "af3",
+                                                                   "af4", "ef",  "cs6", "cs7"};
+      const auto queue = std::ranges::find(queues, after("phb")) - queues.begin();
+      if (queue == priority_count && !negated()) refuse(in_quotes(after("phb")) + " is not a PHB");
+      const bool by_dscp = arg(0) == "ip-dscp-inbound";
+      put(by_dscp ? Field::dscp_class : Field::pcp_class, to_index(arg(1), by_dscp ? 64 : priority_count), queue);
+    });
+  }
+
+  void add_pfc() {
+    on(interface, "dcb pfc enable ...", [this] {
+      put(Field::pfc, FlowControl::pfc);
+      refer("pfc", rest().empty() || rest()[0] == "mode" ? "default" : std::string(rest()[0]));
+      if (after("mode") == "auto") assume("DCBX succeeds, so that PFC in auto mode is on");
+    });
+    on(interface, "dcb pfc buffer # ...", [this] {
+      const int p = index(0);
+      if (after("xoff") == "dynamic") {
+        put(Field::alpha, p, {to_number(after("xoff", 2)), Unit::alpha_index});
+      } else if (has("xoff")) {
+        put(Field::pause_at, p, size_after(after("xoff") == "static" ? "static" : "xoff"));
+      }
+      if (after("xon") == "offset") {
+        put(Field::resume_offset, p, size_after("offset"));
+      } else if (has("xon")) {
+        put(Field::resume_at, p, size_after("xon"));
+      }
+      if (has("hdrm")) put(Field::headroom, p, size_after("hdrm"));
+      if (has("guaranteed")) put(Field::reserve, p, size_after("guaranteed"));
+    });
+    on(global, "qos buffer headroom-pool ...", [this] { put(Field::headroom_pool, size_after("size")); });
+    on(global, "dcb pfc deadlock-detect interval #", [this] { tick_ = {negated() ? 10 : number(0), here()}; });
+    for (const int mode : {global, interface}) {
+      on(mode, "dcb pfc deadlock-detect|deadlock-recovery timer #", [this] {
+        if (arg(0) == "deadlock-detect") put(Field::watchdog, true);
+        put(arg(0) == "deadlock-detect" ? Field::detect : Field::recover, number(1) * millisecond);
+      });
+    }
+    on(global, "dcb pfc uplink group $", [this] { enter(uplinks); });
+    on(uplinks, "adjust original-dscp # to priority # dscp #", [this] {
+      hooks_.push_back({to_index(arg(0), 64), index(1), here()});
+    });
+    ignore(uplinks, {"group-member ..."});
+    const auto open_profile = [this] {
+      configure(pfc_profiles_[arg(0).empty() ? "default" : arg(0)]);
+      enter(pfc_profile);
+    };
+    for (const char* pattern : {"dcb pfc", "dcb pfc $"}) on(global, pattern, open_profile);
+    // These hold ticks until the tick's length is known.
+    on(pfc_profile, "priority # deadlock-detect|deadlock-recovery time #",
+       [this] { put(arg(1) == "deadlock-detect" ? Field::detect : Field::recover, number(2)); });
+    on(pfc_profile, "priority # turn-off threshold #", [this] { put(Field::trip_limit, number(1)); });
+    on(pfc_profile, "priority ...", [this] {
+      if (rest().size() > 1 && is_letter(rest()[1][0]) && rest()[1] != "to") return not_modelled();
+      for (const int priority : to_indexes(rest())) put_always(Field::lossless, priority, !negated());
+    });
+  }
+
+  void add_queues() {
+    on(interface, "qos pq|drr|wrr|wfq ...", [this] {
+      bool is_strict = arg(0) == "pq";
+      std::vector<std::string_view> words = rest();
+      words.emplace_back("pq");
+      for (auto start = words.begin(), word = start; word != words.end(); ++word) {  // "qos pq 6 7 drr 0 to 5"
+        if (!is_one_of(*word, {"pq", "drr", "wrr"})) continue;
+        for (const int queue : to_indexes({start, word})) put(Field::strict, queue, is_strict);
+        is_strict = *word == "pq";
+        start = word + 1;
+      }
+    });
+    on(interface, "qos queue # drr|wrr weight #", [this] { put(Field::weight, index(0), number(2)); });
+    on(interface, "qos queue # wred $", [this] { refer("wred" + std::to_string(index(0)), arg(1)); });
+    on(interface, "qos queue # ecn", [this] { put(Field::ecn, index(0), EcnMode::fixed); });
+    on(interface, "qos buffer queue # shared-threshold ...", [this] {
+      if (has("dynamic")) return put(Field::egress_alpha, index(0), {to_number(after("dynamic")), Unit::alpha_index});
+      put(Field::egress_limit, index(0), size_after("static"));
+    });
+    on(global, "drop-profile $", [this] {
+      configure(drop_profiles_[arg(0)]);
+      enter(drop_profile);
+    });
+    on(drop_profile, "ecn ...", [this] {
+      const Unit unit = has("cell") ? Unit::cells : has("buffer-size") ? Unit::plain : Unit::queue_percent;
+      put(Field::ecn_min, size_after("low-limit", unit));
+      put(Field::ecn_max, size_after("high-limit", unit));
+      put_after("discard-percentage", Field::ecn_probability, every, 0.01);
+    });
+    on(interface, "dcb ets enable $", [this] { refer("ets", arg(0)); });
+    on(global, "dcb ets-profile $", [this] {
+      (ets_ = &ets_profiles_[arg(0)])->origin = here();
+      enter(ets_profile);
+    });
+    on(ets_profile, "priority-group # drr weight #", [this] { ets_->weights[to_index(arg(0), 16)] = number(1); });
+    on(ets_profile, "priority-group # queue ...", [this] {
+      for (const int queue : to_indexes(rest())) ets_->group_of[queue] = to_index(arg(0), 16);
+    });
+  }
+
+  void add_features() {
+    on(global, "low-latency fabric", [this] {
+      put(Field::low_latency, true);
+      put(Field::ecn, EcnMode::dynamic);
+      enter(ai_ecn);
+    });
+    for (const int mode : {global, static_cast<int>(ai_ecn)}) {
+      on(mode, "qos dynamic-ecn-threshold target-delay #", [this] { put(Field::target_delay, number(0)); });
+      on(mode, "qos fast-cnp enable", [this] { put(Field::fast_cnp, true); });
+    }
+    on(global, "ai-service", [this] { enter(ai_ecn); });
+    ignore(ai_ecn, {"ai-ecn", "ai-ecn enable"});
+    on(ai_ecn, "assign queue # ...", [this] {
+      put(Field::ecn, index(0), EcnMode::dynamic);
+      assume("AI ECN behaves like nodrop's dynamic thresholds; Huawei does not publish its model");
+    });
+    on(global, "assign forward mode cut-through", [this] { put(Field::forwarding, Forwarding::cut_through); });
+    on(global, "load-balance ecmp dynamic enable", [this] { put(Field::balance, BalanceMode::flow); });
+    on(global, "load-balance ecmp rail-group enable", [this] { put(Field::balance, BalanceMode::cluster); });
+    on(global, "load-balance ecmp", [this] { enter(balancing); });
+    on(balancing, "ip src-ip|dst-ip|l4-src-port|l4-dst-port|protocol ...", [this] {
+      const bool with_ports = arg(0) == "l4-src-port" || has("l4-src-port");
+      put(Field::hash_fields, with_ports ? HashFields::five_tuple : HashFields::addresses);
+    });
+    on(balancing, "ecmp seed #", [this] { put(Field::hash_seed, number(0)); });
+    on(balancing, "ecmp mode spray|fixed|eligible ...", [this] {
+      put(Field::balance, arg(0) == "spray"   ? BalanceMode::spray
+                          : arg(0) == "fixed" ? BalanceMode::flow
+                                              : BalanceMode::flowlet);
+      config_.settings.set(Field::flowlet_gap, every, 2000 * 1.024);
+      put_after("flowlet-gap-time", Field::flowlet_gap, every, 1.024);
+    });
+  }
+
+  // A group's share is divided among its queues.
+  static void apply_ets(const EtsProfile& ets, Settings& settings) {
+    for (int queue = 0; queue < priority_count; ++queue) {
+      const int group = ets.group_of[queue];
+      settings.set(Field::strict, queue, !ets.weights.contains(group), ets.origin);
+      if (!ets.weights.contains(group)) continue;
+      settings.set(Field::weight, queue, ets.weights.at(group) / std::ranges::count(ets.group_of, group), ets.origin);
+    }
+  }
+
+  void apply_pfc(const Settings& profile, Settings& settings) const {
+    bool lists_priorities = false;
+    for (const Setting& s : profile.all()) {
+      const bool in_ticks = s.field == Field::detect || s.field == Field::recover;
+      settings.set(s.field, s.index, s.value * (in_ticks ? tick_.first * millisecond : 1), s.origin);
+      if (s.field == Field::detect) settings.set(Field::watchdog, every, true, s.origin);
+      lists_priorities |= s.field == Field::lossless && (s.value != 0 || s.index == 3);
+    }
+    if (!lists_priorities) settings.set(Field::lossless, 3, true);
+  }
+
+  void resolve(DraftPort& draft) {
+    Settings& settings = draft.settings;
+    if (const Settings* map = look_up(domains_, draft.references, "domain")) settings.overlay(*map);
+    if (const EtsProfile* ets = look_up(ets_profiles_, draft.references, "ets")) apply_ets(*ets, settings);
+    if (const Settings* profile = look_up(pfc_profiles_, draft.references, "pfc")) apply_pfc(*profile, settings);
+    if (const Setting* detect = settings.find(Field::detect);
+        detect != nullptr && !tick_.second.is_stated() && draft.references.contains("pfc")) {
+      config_.remarks.push_back({Severity::note, "assumed", "a tick of deadlock detection is 10 ms", detect->origin});
+    }
+    for (int queue = 0; queue < priority_count; ++queue) {
+      const Settings* profile = look_up(drop_profiles_, draft.references, "wred" + std::to_string(queue));
+      if (profile != nullptr) {
+        for (const Setting& s : profile->all()) settings.set(s.field, queue, {s.value, s.unit}, s.origin);
+      }
+      const Setting* ecn = settings.find(Field::ecn, queue);
+      if ((ecn != nullptr) == (settings.find(Field::ecn_min, queue) != nullptr)) continue;
+      config_.remarks.push_back(
+          {Severity::warning, "half-configured",
+           "a queue marks only with both `qos queue N ecn` and a drop-profile that has ECN limits",
+           ecn != nullptr ? ecn->origin : settings.find(Field::ecn_min, queue)->origin});
+      settings.erase(Field::ecn, queue);
+    }
+  }
+
+  // The scenario makes the priority that a packet is moved to lossless, so a move to a lossy one becomes a move to 0.
+  void resolve_hooks() {
+    const auto pausing =
+        std::ranges::find_if(ports_, [](const auto& entry) { return entry.second.references.contains("pfc"); });
+    if (pausing == ports_.end()) return;
+    Settings settings = config_.settings;
+    settings.overlay(pausing->second.settings);
+    for (const Hook& hook : hooks_) {
+      config_.settings.set(Field::prevention, every, Prevention::hook, hook.origin);
+      config_.settings.set(Field::rewrite, settings.whole(Field::dscp_class, hook.dscp, hook.dscp / 8),
+                           settings.is(Field::lossless, true, hook.priority) ? hook.priority : 0, hook.origin);
+    }
+  }
+
+  std::map<std::string, Settings> domains_, pfc_profiles_, drop_profiles_;
+  std::map<std::string, EtsProfile> ets_profiles_;
+  EtsProfile* ets_ = nullptr;
+  Settings unused_;                         // takes what a port group says before it has members
+  std::pair<double, Origin> tick_{10, {}};  // in milliseconds
+  std::vector<Hook> hooks_;
+};
+
+}  // namespace
+
+SwitchConfig read_vrp(const Capture& capture) { return VrpReader(capture).read(); }
+
+}  // namespace nodrop::configs
