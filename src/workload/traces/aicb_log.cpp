@@ -73,9 +73,9 @@ class LogReader {
     const std::string type = enumerator(cell("comm_type"));
     if (type == "epoch_end" || type == "comm_type") return;
     const std::optional<CollectiveOp> op = aicb_op(type);
-    const bool is_counted = op && !cell("count").empty();  // a computation's shape has commas, which shift its cells
-    const std::int64_t count = is_counted ? aicb_number(cell("count"), "count", 0, limits::listed_flows, here()) : 1;
     if (!op) return workload_.omissions.add("operation", "of the type " + in_quotes(type) + " left out", here());
+    const bool has_count = std::ranges::count(header_, "count") > 0;
+    const std::int64_t count = has_count ? aicb_number(cell("count"), "count", 0, limits::listed_flows, here()) : 1;
     const bool is_empty = op == CollectiveOp::barrier;
     const Bytes size{is_empty ? 0 : aicb_number(cell("msg_size"), "msg_size", 0, limits::message_size.count, here())};
     check_step_count(std::ssize(workload_.stages) + count, here());
