@@ -156,7 +156,7 @@ TEST(Design, PricesAreReadAsSpreadsheetsSaveThem) {
     EXPECT_TRUE(bill(csv).findings.empty());
   }
   EXPECT_THAT(bill("leaf,1").findings.at(0).fix, HasSubstr("spine or ce8850-64cq"));
-  for (const char* row : {"leaf;12.500", "leaf;-5", "leaf;12k", "leaf;ask", "leaf;1,2,3", "spine;2"}) {
+  for (const char* row : {"leaf;12.500", "leaf;-5", "leaf;12k", "leaf;#DIV/0!", "leaf;1,2,3", "spine;2"}) {
     EXPECT_THAT(refusal([&] { bill(fmt::format("spine;1\n{}", row)); }), HasSubstr("p.csv:2")) << row;
   }
 }

@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 #include <gmock/gmock.h>
 
+#include <cstdio>
 #include <map>
 
 #include "core/random.hpp"
@@ -47,6 +48,7 @@ class Trace : public ::testing::Test {
     const Scenario read = scenario_of(scenario(name, hosts));
     const Fabric fabric = build_fabric(read);
     const auto is_accepted = [&](const std::string& bytes) {
+      std::remove(folder.path(name).c_str());  // some file systems wait for the disk when a file is overwritten
       folder.write(name, bytes);
       return refusal([&] { read_workload(read, fabric); }) == "accepted";
     };
@@ -201,6 +203,7 @@ TEST_F(Trace, AicbMistakesHaveTheirLine) {
            {"HYBRID_TRANSFORMER model_parallel_NPU_group: 4 pp: 4 all_gpus: 8\n1\n" + layer, "do not multiply"},
            {"HYBRID_TRANSFORMER checkpoint_initiates: 1 0\n1\n" + layer, "no checkpoint"},
            {"num_ranks 2", "no AICB workload"},
+{aicb_log + "CommType.all_reduce,CommGroup.tp_group,2,16.000,x,1", "w:7:1: msg_size"},
            {aicb_log + "CommType.all_reduce,CommGroup.tp_group,4,8,x,1", "w:7:1: the tp group has 4 ranks here"},
            {aicb_log + "CommType.all_reduce,CommGroup.tp_group,2,80", "w:7:1: the row has 4 of 6 cells"}}) {
     folder.write("w", text);

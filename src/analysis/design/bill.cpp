@@ -32,7 +32,7 @@ bool groups_thousands(std::string_view number, char mark) {
 // A currency sign or code, which is all that may stand beside a price. "k" would change its meaning.
 bool is_currency(std::string_view text) {
   const auto letters = std::ranges::count_if(text, [](char c) { return (c | 32) >= 'a' && (c | 32) <= 'z'; });
-  return text.find_first_of("-(.,%") == std::string_view::npos && text.find("−") == std::string_view::npos &&
+  return text.find_first_of("-(.,%#/") == std::string_view::npos && text.find("−") == std::string_view::npos &&
          (letters == 0 || letters == 3 || text.find('$') != std::string_view::npos);
 }
 

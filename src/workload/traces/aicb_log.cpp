@@ -77,6 +77,9 @@ class LogReader {
     const bool has_count = std::ranges::count(header_, "count") > 0;
     const std::int64_t count = has_count ? aicb_number(cell("count"), "count", 0, limits::listed_flows, here()) : 1;
     const bool is_empty = op == CollectiveOp::barrier;
+    if (matches_pattern("*.???", cell("msg_size"))) {
+      throw InputError(here(), "msg_size " + in_quotes(cell("msg_size")) + " may have a thousands mark", "remove it");
+    }
     const Bytes size{is_empty ? 0 : aicb_number(cell("msg_size"), "msg_size", 0, limits::message_size.count, here())};
     check_step_count(std::ssize(workload_.stages) + count, here());
     if (const std::optional<std::uint32_t> group = group_of_row(count)) {
