@@ -13,10 +13,11 @@ using ::testing::HasSubstr;
 
 // Links of 100G and 1 us, and nothing else that takes time: a small message arrives after a little over 2 us.
 Value run(const std::string& keys, const std::vector<std::string>& assignments = {}) {
-  return summary_of(fmt::format("topology = {{ kind = 'clos', hosts = 9, delay = '1us' }}\nswitch.latency = '0ns'\n"
-                                "nic = {{ cc = 'none', latency = '0ns' }}\ntraffic = {{ name = 't', {} }}",
-                                keys),
-                    assignments);
+  return summary_of(
+      fmt::format("topology = {{ kind = 'clos', hosts = 9, delay = '1us' }}\nswitch.latency = '0ns'\n"
+                  "nic = {{ cc = 'none', latency = '0ns', tcp.message_cost = '0ns' }}\ntraffic = {{ name = 't', {} }}",
+                  keys),
+      assignments);
 }
 
 double figure(const Value& summary, const std::string& key) { return summary.at_path("traffic.t." + key).number(); }

@@ -195,17 +195,18 @@ TEST_F(Trace, AicbLogsRunInOrderAndCountWhatTheyLeaveOut) {
 
 TEST_F(Trace, AicbMistakesHaveTheirLine) {
   const std::string layer = "l -1 1 NONE 0 1 NONE 0 1 ALLREDUCE 8 1\n";
-  for (const auto& [text, words] : Cases{
-           {"MICRO\n2\n" + layer, "ends after 1 of its 2 layers"},
-           {"MICRO\n1\n" + layer + layer, "w:4:1: the file goes on"},
-           {"MICRO\n1\nl -1 1 NONE 0 1 NONE 0 1 ALLREDUCE -8 1", "w:3:1: expected a size"},
-           {"HYBRID_TRANSFORMER model_parallel_NPU_group: 3\n1\n" + layer, "w:1:1: the parallel degrees do not multiply"},
-           {"HYBRID_TRANSFORMER model_parallel_NPU_group: 4 pp: 4 all_gpus: 8\n1\n" + layer, "do not multiply"},
-           {"HYBRID_TRANSFORMER checkpoint_initiates: 1 0\n1\n" + layer, "no checkpoint"},
-           {"num_ranks 2", "no AICB workload"},
-{aicb_log + "CommType.all_reduce,CommGroup.tp_group,2,16.000,x,1", "w:7:1: msg_size"},
-           {aicb_log + "CommType.all_reduce,CommGroup.tp_group,4,8,x,1", "w:7:1: the tp group has 4 ranks here"},
-           {aicb_log + "CommType.all_reduce,CommGroup.tp_group,2,80", "w:7:1: the row has 4 of 6 cells"}}) {
+  for (const auto& [text, words] :
+       Cases{{"MICRO\n2\n" + layer, "ends after 1 of its 2 layers"},
+             {"MICRO\n1\n" + layer + layer, "w:4:1: the file goes on"},
+             {"MICRO\n1\nl -1 1 NONE 0 1 NONE 0 1 ALLREDUCE -8 1", "w:3:1: expected a size"},
+             {"HYBRID_TRANSFORMER model_parallel_NPU_group: 3\n1\n" + layer,
+              "w:1:1: the parallel degrees do not multiply"},
+             {"HYBRID_TRANSFORMER model_parallel_NPU_group: 4 pp: 4 all_gpus: 8\n1\n" + layer, "do not multiply"},
+             {"HYBRID_TRANSFORMER checkpoint_initiates: 1 0\n1\n" + layer, "no checkpoint"},
+             {"num_ranks 2", "no AICB workload"},
+             {aicb_log + "CommType.all_reduce,CommGroup.tp_group,2,16.000,x,1", "w:7:1: msg_size"},
+             {aicb_log + "CommType.all_reduce,CommGroup.tp_group,4,8,x,1", "w:7:1: the tp group has 4 ranks here"},
+             {aicb_log + "CommType.all_reduce,CommGroup.tp_group,2,80", "w:7:1: the row has 4 of 6 cells"}}) {
     folder.write("w", text);
     EXPECT_THAT(refused("w", 8, {"traffic.t.format=aicb"}), HasSubstr(words));
   }
