@@ -1,1 +1,1 @@
-nodrop_room(wire HOT)
+nodrop_room(wire HOT LIBRARIES ZLIB::ZLIB)

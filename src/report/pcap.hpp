@@ -1,0 +1,55 @@
+#pragma once
+
+#include <deque>
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "core/files.hpp"
+#include "simulation/simulate.hpp"
+#include "wire/frame_bytes.hpp"
+
+namespace nodrop {
+
+// Both directions of the links between two nodes, as a pcap file with nanosecond times.
+class PcapFile final : public Observer {
+ public:
+  static constexpr int longest_snap = 262'144;
+
+  // `link` is NODE,PEER, where each end may be NODE:PORT. The file is NODE-PEER.pcap in `folder`, and appears when the
+  // run ends. Throws InputError at `link`'s place.
+  PcapFile(const Model& model, const Value& link, const std::string& folder, std::optional<int> snap_length = {});
+
+  const std::string& path() const { return path_; }
+
+  std::vector<PortId> tapped_ports() const override { return ports_; }
+  void on_frames(const std::vector<std::vector<TappedFrame>>& frames) override;
+  void on_end(const Results& results, const Probe& probe) override;
+
+ private:
+  // A WRITE's first packet states the length of the message, which shows only when its last packet has passed.
+  struct Held {
+    Time at;
+    PortId port;
+    Packet packet;
+    MessageFacts message;
+    bool awaits_length = false;
+    std::uint32_t next_psn = 0;
+  };
+
+  void hold(PortId port, const TappedFrame& frame);
+  void follow_write(Held& held);
+  void write_oldest();
+  void write_record(Time at, std::string_view frame);
+
+  const Fabric& fabric_;
+  std::size_t snap_length_;
+  std::vector<PortId> ports_;
+  std::string path_;
+  std::unique_ptr<OutputFile> file_;
+  std::deque<Held> held_;
+  std::map<std::uint64_t, Held*> open_writes_;  // by flow
+};
+
+}  // namespace nodrop
