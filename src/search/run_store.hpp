@@ -1,0 +1,34 @@
+#pragma once
+
+#include <map>
+#include <string>
+
+#include "core/value.hpp"
+
+namespace nodrop {
+
+struct Scenario;
+struct Trial;
+
+// Finished runs, a file for each, named by a digest of the scenario's values, the files that it names and the program.
+class RunStore {
+ public:
+  explicit RunStore(std::string folder);  // with no folder it keeps nothing
+
+  // Empty for a run that cannot be kept.
+  std::string key_of_trial(const Trial& trial);
+
+  // Null for a file that is missing, damaged or of another version.
+  Value find(const std::string& key) const;
+  void keep(const std::string& key, Value record) const;
+
+ private:
+  const std::string& digest_of_files(const std::string& path);
+  void add_named_files(const Scenario& scenario, const Value& value, std::string& inputs);
+
+  std::string folder_;
+  std::string program_;
+  std::map<std::string, std::string> digests_;  // by path
+};
+
+}  // namespace nodrop

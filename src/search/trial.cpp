@@ -1,0 +1,92 @@
+#include "search/trial.hpp"
+
+#include <fmt/core.h>
+
+#include "analysis/check/check.hpp"
+#include "analysis/expect.hpp"
+#include "analysis/study.hpp"
+#include "core/json.hpp"
+#include "core/toml.hpp"
+#include "search/run_store.hpp"
+#include "simulation/model.hpp"
+
+namespace nodrop {
+namespace {
+
+std::string reason_of(const InputError& error) {
+  const Diagnostic& first = error.diagnostics().front();
+  return fmt::format("{}: {}{}{}", to_text(first.place), first.cause, first.fix.empty() ? "" : "; ", first.fix);
+}
+
+Value perform(const Trial& trial) {
+  try {
+    const Model model(trial.scenario());
+    check_expectations(model);
+    Value rules = Value::list();
+    if (trial.checked) {
+      for (const Finding& finding : errors_before_run(model)) rules.push(finding.rule);
+    }
+    const Results results = study(model, {.threads = 1});
+    return Value::table(
+        {{"went_wrong", went_wrong(results)}, {"check_errors", rules}, {"summary", summary_value(model, results)}});
+  } catch (const InputError& error) {
+    return Value::table({{"error", reason_of(error)}, {"bad_input", true}});
+  } catch (const std::bad_alloc&) {
+    return Value::table({{"error", "out of memory"}});
+  } catch (const std::exception& error) {
+    return Value::table({{"error", error.what()}});
+  }
+}
+
+TrialOutcome outcome_of(const Value& record) {
+  return {record["summary"], record["error"].string(), record["bad_input"].flag(), record["went_wrong"].flag(),
+          record["check_errors"]};
+}
+
+}  // namespace
+
+Scenario Trial::scenario() const { return make_scenario(base->document, base->file, assignments); }
+
+std::string TrialOutcome::trouble() const {
+  if (!went_wrong) return error;
+  const std::string& status = summary["status"].string();
+  if (status != "completed" && status != "stopped") return status;
+  return summary["findings"].items().front()["message"].string();  // an unmet bound of [expect]
+}
+
+std::vector<TrialOutcome> run_trials(const std::vector<Trial>& trials, const WorkerOptions& options,
+                                     const std::string& store) {
+  RunStore kept(store);
+  std::vector<TrialOutcome> outcomes(trials.size());
+  std::vector<std::string> keys(trials.size());
+  std::vector<std::size_t> to_run;
+  for (std::size_t i = 0; i < trials.size(); ++i) {
+    if (options.go_on && !options.go_on(i - to_run.size())) return outcomes;
+    keys[i] = kept.key_of_trial(trials[i]);
+    outcomes[i] = outcome_of(kept.find(keys[i]));
+    outcomes[i].reused = outcomes[i].has_ended();
+    if (!outcomes[i].reused) to_run.push_back(i);
+  }
+  WorkerOptions rest = options;
+  if (options.go_on) rest.go_on = [&](std::size_t done) { return options.go_on(trials.size() - to_run.size() + done); };
+  run_in_workers(
+      to_run.size(), rest, [&](std::size_t job) { return compact_json_text(perform(trials[to_run[job]])); },
+      [&](std::size_t job, const WorkerReply& reply) {
+        const Value record = reply.text.empty() ? Value::table({{"error", reply.failure}}) : parse_json(reply.text, "");
+        outcomes[to_run[job]] = outcome_of(record);
+        if (!record["summary"].is_null()) kept.keep(keys[to_run[job]], record);
+      });
+  return outcomes;
+}
+
+std::string assignment_of(const std::string& key, const Value& value) {
+  std::string text = key + '=';
+  for (const char c : toml_value_text(value)) text += c == '#' ? "\\u0023" : std::string(1, c);  // not a comment
+  return text;
+}
+
+std::int64_t seed_after(std::int64_t seed, std::int64_t steps) {
+  return static_cast<std::int64_t>(static_cast<std::uint64_t>(seed) + steps);
+}
+
+}  // namespace nodrop
