@@ -187,6 +187,30 @@ void check_map(const IntegerMap& map, int last_key, int least, int most, const s
   }
 }
 
+namespace {
+
+void refuse_contradictions(const SwitchSettings& s) {
+  const auto refuse = [&](bool both, const char* key, const char* reason) {
+    if (both)
+      throw InputError(s.given.place_of(key), fmt::format("switch.{} cannot work here: {}", key, reason),
+                       "remove one of the two");
+  };
+  refuse(s.ecn.average > 0 && s.ecn.mode == EcnMode::dynamic, "ecn.average",
+         "dynamic thresholds follow the queue as it is");
+  for (const auto& [on, key] : {std::pair(s.scheduler.isolation, "scheduler.isolation"),
+                                {s.deadlock.prevention != Prevention::off, "deadlock.prevention"}}) {
+    refuse(on && s.trust != Trust::dscp, key, "it rewrites the DSCP, which a port ignores unless it trusts it");
+    refuse(on && s.pfc.mode == FlowControl::pause, key,
+           "it moves packets between priorities, and PAUSE stops them all");
+  }
+  for (const char* key : {"pfc.pause_at", "pfc.alpha", "deadlock.detect"}) {
+    refuse(s.pfc.mode == FlowControl::credit && s.given.has(key) && !means_unset(s.given.table.at_path(key)), key,
+           "credit-based flow control sends no pauses");
+  }
+}
+
+}  // namespace
+
 SwitchSettings read_switch_settings(const Value& table) {
   auto settings = read_settings<SwitchSettings>(table, "switch");
   const Given& given = settings.given = {table};
@@ -194,6 +218,7 @@ SwitchSettings read_switch_settings(const Value& table) {
   check_map(settings.pcp_map, 7, 0, 7, "switch.pcp_map", given.place_of("pcp_map"));
   check_map(settings.scheduler.weights, 7, 0, 1000, "switch.scheduler.weights", given.place_of("scheduler.weights"));
   check_map(settings.deadlock.rewrite, 7, 0, 7, "switch.deadlock.rewrite", given.place_of("deadlock.rewrite"));
+  refuse_contradictions(settings);
   return settings;
 }
 

@@ -64,7 +64,6 @@ bool stays_blocked(Switch& owner, PortIndex index, int priority, std::int64_t st
     return stuck + owner.port(index).credit_owed(priority) + owner.buffer().charge_for(profile.largest_frame.count) >
            group.reserve;
   }
-  if (group.holds > 0 && stuck == group.held + group.in_headroom) return true;
   group.in_headroom = std::max<std::int64_t>(stuck - group.held, 0);
   group.held = stuck - group.in_headroom;
   return group.xoff && !SharedBuffer::may_resume(group, owner.fabric().buffer(owner.id()).shared.count - all_stuck);
@@ -135,11 +134,16 @@ class Search {
     std::vector<std::uint32_t> found;
     for (int priority = 0; priority < priority_count; ++priority) {
       const std::pair<PortIndex, int> group = {waiter.ingress, priority};
-      if (!waiter.groups.has(priority) ||
-          !stays_blocked(owner, waiter.ingress, priority, stuck[group], stuck_in_shared))
-        continue;
+      if (!waiter.groups.has(priority)) continue;
+      const bool full = stays_blocked(owner, waiter.ingress, priority, stuck[group], stuck_in_shared);
       for (const std::uint32_t i : at_node_[waiter.downstream]) {
-        if (waiters_[i].stuck && waiters_[i].charges.contains(group)) found.push_back(i);
+        const Waiter& next = waiters_[i];
+        const auto holds = [&](const std::unique_ptr<Mechanism>& mechanism) {
+          return mechanism->holds_peer_for(waiter.ingress, priority, owner.fabric().index_of(next.queue.port),
+                                           next.queue.priority);
+        };
+        if (next.stuck && ((full && next.charges.contains(group)) || std::ranges::any_of(owner.mechanisms(), holds)))
+          found.push_back(i);
       }
     }
     return found;

@@ -38,6 +38,8 @@ Machine::Machine(const Model& description, const RunOptions& options)
       switching_plan_.increase_period = std::min(switching_plan_.increase_period, algorithm.increase_period);
     }
   }
+  for (const FaultEvent& fault : model_.faults)
+    switching_plan_.links_change_speed |= fault.type == FaultEvent::Type::link_speed;
   plan_reductions(model_, entries_, switching_plan_);
   for (Observer* observer : options.observers) observer->add_mechanisms(kinds_);
   std::ranges::stable_sort(kinds_, {}, &MechanismKind::order);

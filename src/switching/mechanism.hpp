@@ -26,6 +26,7 @@ struct SwitchingPlan {
   const Tenants* tenants = nullptr;
   bool telemetry = false;
   bool qcn = false;
+  bool links_change_speed = false;
   Time increase_period;            // of the senders' DCQCN
   std::vector<Branch> reductions;  // sorted by node
 };
@@ -56,6 +57,9 @@ class Mechanism {
   virtual void on_stopped(PortIndex /*port*/) {}         // the port's paused priorities may have changed
   virtual void on_routes() {}
   virtual void on_timer(std::uint32_t /*number*/) {}
+
+  // For the search for deadlocks: whether it keeps an ingress group paused until an egress queue drains.
+  virtual bool holds_peer_for(PortIndex /*in*/, int /*group*/, PortIndex /*out*/, int /*priority*/) { return false; }
 
   // For the one mechanism that has called Switch::balance_with: picks one of two or more next hops.
   virtual PortIndex choose(Cell& cell, std::span<const PortIndex> members);
