@@ -7,6 +7,7 @@
 #include "core/quantity_text.hpp"
 #include "fabric/port_profiles.hpp"
 #include "fabric/profile.hpp"
+#include "fabric/static_routes.hpp"
 #include "fabric/topology.hpp"
 
 namespace nodrop {
@@ -62,6 +63,31 @@ BufferPlan plan_buffer(const Fabric& fabric, NodeId node) {
   return plan;
 }
 
+void prepare_balancing(Fabric& fabric) {
+  const auto uses_cells = [&](NodeId node) { return fabric.settings(node).balance.mode == BalanceMode::cell; };
+  for (const NodeId node : fabric.switches()) {
+    const SwitchSettings& settings = fabric.settings(node);
+    const BalanceSettings& balance = settings.balance;
+    fabric.routes_to_switches |= uses_cells(node) || balance.mode == BalanceMode::path_aware;
+    if (balance.udf_offset && *balance.udf_offset + balance.udf_bytes > 8) {
+      throw InputError(settings.given.place_of("balance.udf_offset"),
+                       "the hashed field runs past the queue pair, into bytes that change from packet to packet",
+                       "the queue pair is udf_offset = 5 and udf_bytes = 3; to spray, use mode = \"spray\"");
+    }
+    if (uses_cells(node) != uses_cells(fabric.host_count)) {
+      const NodeId with = uses_cells(node) ? node : fabric.host_count, without = node + fabric.host_count - with;
+      throw InputError(fabric.settings(with).given.place_of("balance.mode"),
+                       fmt::format("{} sends cells, but {} cannot forward them", fabric.nodes[with].name,
+                                   fabric.nodes[without].name),
+                       "set balance.mode = \"cell\" on every switch or on none");
+    }
+    if (uses_cells(node) && !fabric.static_routes.empty()) {
+      throw InputError(fabric.static_routes.front().place, "a scheduled fabric sends cells over all of its links",
+                       "remove the static routes, or choose another switch.balance.mode");
+    }
+  }
+}
+
 }  // namespace
 
 Fabric build_fabric(const Scenario& scenario) {
@@ -79,7 +105,10 @@ Fabric build_fabric(const Scenario& scenario) {
     fabric.buffers.push_back(std::make_shared<BufferPlan>(plan_buffer(fabric, node)));
   }
   recognise_levels(fabric);
+  fabric.static_routes = read_static_routes(fabric.routing.static_routes, fabric);
+  prepare_balancing(fabric);
   fabric.routes = Routes(fabric, fabric.routing.model, live_ports(fabric));
+  refuse_dead_ends(fabric, fabric.routes);
   return fabric;
 }
 

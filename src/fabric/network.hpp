@@ -31,6 +31,16 @@ struct Port {
   bool is_live() const { return peer != no_id && !down; }
 };
 
+// One [[routing.static]] entry.
+struct StaticRoute {
+  static constexpr int computed_metric = 100;
+
+  std::vector<PortId> ports;  // in rising order, on one switch or several
+  std::vector<HostId> hosts;
+  int metric = 1;
+  Place place;
+};
+
 // The nodes and their cabling. A node's ports are consecutive.
 struct Network {
   std::string description;  // "leaf-spine, 4 leaves and 2 spines"
@@ -45,7 +55,9 @@ struct Network {
   std::vector<std::string> port_names;
   std::vector<std::uint32_t> addresses;  // IPv4, for each host
   std::unordered_map<std::string, NodeId> ids;
-  std::vector<Finding> findings;  // about the description itself
+  std::vector<StaticRoute> static_routes;
+  bool routes_to_switches = false;  // for balancers whose switches send to each other
+  std::vector<Finding> findings;    // about the description itself
 
   bool is_host(NodeId node) const { return node < host_count; }
   std::uint32_t node_count() const { return static_cast<std::uint32_t>(nodes.size()); }

@@ -30,12 +30,14 @@ class RouteFinder {
   }
 
   void find() {
-    const std::vector<Switches> classes = classify_hosts();
+    std::vector<Switches> classes = classify_hosts();
+    routes_.class_count_ = classes.size();
+    if (network_.routes_to_switches) classify_switches(classes);
     if (std::ssize(classes) * std::ssize(edges_) > limits::route_entries) {
       throw InputError({}, "the routes need more entries than the limit of " + with_commas(limits::route_entries),
                        "use fewer switches, with more hosts on each");
     }
-    routes_.class_count_ = classes.size();
+    routes_.row_size_ = classes.size();
     routes_.table_.resize(classes.size() * edges_.size());
     routes_.groups_.assign(edges_.size(), std::vector<Routes::Group>(2));
 
@@ -50,10 +52,14 @@ class RouteFinder {
       }
     }
     for (const auto& [key, ids] : twins) fill_twins(classes, ids, key.first);
+    for (std::uint32_t id = 0; id < routes_.class_count_; ++id) {
+      if (!classes[id].empty()) apply_static_routes(id);
+    }
   }
 
  private:
   using Switches = std::vector<std::uint32_t>;
+  using RouteNumbers = std::vector<std::uint32_t>;  // into Network::static_routes
   struct Edge {
     std::uint32_t to;
     PortIndex port;
@@ -65,10 +71,11 @@ class RouteFinder {
   };
   static constexpr int far = 1 << 30;
 
-  static Switches sorted_set(Switches switches) {
-    std::ranges::sort(switches);
-    switches.erase(std::unique(switches.begin(), switches.end()), switches.end());
-    return switches;
+  template <class T>
+  static std::vector<T> sorted_set(std::vector<T> items) {
+    std::ranges::sort(items);
+    items.erase(std::unique(items.begin(), items.end()), items.end());
+    return items;
   }
 
   Switches neighbours(std::uint32_t s) const {
@@ -78,11 +85,14 @@ class RouteFinder {
   }
 
   Routes::GroupIndex& entry(std::uint32_t s, std::uint32_t id) {
-    return routes_.table_[std::size_t{s} * routes_.class_count_ + id];
+    return routes_.table_[std::size_t{s} * routes_.row_size_ + id];
   }
 
   std::vector<Switches> classify_hosts() {
-    std::map<Switches, std::uint32_t> ids;
+    std::vector<RouteNumbers> named_by(network_.host_count);
+    for (std::uint32_t number = 0; number < network_.static_routes.size(); ++number) {
+      for (const HostId host : network_.static_routes[number].hosts) named_by[host].push_back(number);
+    }
     std::vector<Switches> classes;
     for (HostId host = 0; host < network_.host_count; ++host) {
       Switches switches;
@@ -92,11 +102,40 @@ class RouteFinder {
         last_port = switches.empty() ? network_.index_of(network_.ports[port].peer) : Routes::several_ports;
         switches.push_back(network_.peer_node(port) - network_.host_count);
       }
-      const auto [found, is_new] = ids.emplace(sorted_set(switches), classes.size());
-      if (is_new) classes.push_back(found->first);
+      const auto [found, is_new] = class_ids_.try_emplace({sorted_set(switches), named_by[host]}, classes.size());
+      if (is_new) {
+        classes.push_back(found->first.first);
+        static_routes_.push_back(named_by[host]);
+      }
       routes_.destinations_.push_back({found->second, last_port});
     }
     return classes;
+  }
+
+  void classify_switches(std::vector<Switches>& classes) {
+    for (std::uint32_t s = 0; s < edges_.size(); ++s) {
+      const auto [found, is_new] = class_ids_.try_emplace({Switches{s}, RouteNumbers{}}, classes.size());
+      if (is_new) classes.push_back({s});
+      routes_.switch_classes_.push_back(found->second);
+    }
+  }
+
+  // At each switch the live ports of the lowest metric win. A host that hangs on the switch is always served directly.
+  void apply_static_routes(std::uint32_t id) {
+    std::map<NodeId, std::map<int, std::vector<PortIndex>>> offers;  // by switch and metric
+    for (const std::uint32_t number : static_routes_[id]) {
+      const StaticRoute& route = network_.static_routes[number];
+      for (const PortId port : route.ports) {
+        if (routes_.live_[port]) offers[network_.ports[port].node][route.metric].push_back(network_.index_of(port));
+      }
+    }
+    for (auto& [node, by_metric] : offers) {
+      const std::uint32_t s = node - network_.host_count;
+      if (entry(s, id) == Routes::attached) continue;
+      for (const PortIndex port : routes_.hops(node, id)) by_metric[StaticRoute::computed_metric].push_back(port);
+      ports_ = sorted_set(by_metric.begin()->second);
+      entry(s, id) = group_of_ports(s);
+    }
   }
 
   // Distances to the nearest target. Up-down routing first finds who can descend, then who can climb to those.
@@ -135,7 +174,10 @@ class RouteFinder {
       const bool allowed = !up_down_ || (here.descends ? edge.rise <= 0 && next.descends : edge.rise > 0);
       if (allowed && next.distance == here.distance - 1) ports_.push_back(edge.port);
     }
-    if (ports_.empty()) return Routes::unreachable;
+    return ports_.empty() ? Routes::unreachable : group_of_ports(s);
+  }
+
+  Routes::GroupIndex group_of_ports(std::uint32_t s) {
     std::vector<Routes::Group>& groups = routes_.groups_[s];
     const auto [found, is_new] = known_groups_[s].try_emplace(ports_, groups.size());
     if (!is_new) return found->second;
@@ -167,6 +209,8 @@ class RouteFinder {
   Routes& routes_;
   std::vector<std::vector<Edge>> edges_;
   std::vector<std::map<std::vector<PortIndex>, Routes::GroupIndex>> known_groups_;
+  std::map<std::pair<Switches, RouteNumbers>, std::uint32_t> class_ids_;
+  std::vector<RouteNumbers> static_routes_;  // by class
   std::vector<Reach> reach_;
   std::vector<PortIndex> ports_;
 };

@@ -9,8 +9,9 @@
 
 namespace nodrop {
 
-// Where each switch may send a packet. Hosts that hang on the same switches share a destination class, and each switch
-// keeps every distinct set of next hops once. Paths never lead through a host.
+// Where each switch may send a packet. Hosts that hang on the same switches, and that the same static routes name,
+// share a destination class, and each switch keeps every distinct set of next hops once. Paths never lead through a
+// host.
 class Routes {
  public:
   struct Destination {
@@ -37,10 +38,21 @@ class Routes {
   // Links from a switch to a host, the last one included, or -1.
   int distance(const Network& network, NodeId node, HostId destination) const;
 
+  // The ports of one switch that lead to another. Empty unless Network::routes_to_switches is set.
+  std::span<const PortIndex> toward_switch(NodeId node, NodeId target) const {
+    return switch_classes_.empty() ? std::span<const PortIndex>{} : hops(node, switch_classes_[target - first_switch_]);
+  }
+
+  // A switch's next hops for a class; none where the class hangs on it or cannot be reached.
+  std::span<const PortIndex> hops(NodeId node, std::uint32_t class_id) const {
+    const Group group = groups(node)[row(node)[class_id]];
+    return {members() + group.first, group.size};
+  }
+
   // The flat tables, for the packet path and for proofs.
   std::uint32_t class_count() const { return class_count_; }
   const Destination* destinations() const { return destinations_.data(); }
-  const GroupIndex* row(NodeId node) const { return table_.data() + std::size_t{node - first_switch_} * class_count_; }
+  const GroupIndex* row(NodeId node) const { return table_.data() + std::size_t{node - first_switch_} * row_size_; }
   std::span<const Group> groups(NodeId node) const { return groups_[node - first_switch_]; }
   const PortIndex* members() const { return members_.data(); }
   bool is_live(PortId port) const { return live_[port]; }
@@ -50,6 +62,8 @@ class Routes {
 
   NodeId first_switch_ = 0;
   std::uint32_t class_count_ = 0;
+  std::uint32_t row_size_ = 0;  // the hosts' classes, and then those that only switches have
+  std::vector<std::uint32_t> switch_classes_;
   std::vector<bool> live_;
   std::vector<Destination> destinations_;
   std::vector<GroupIndex> table_;  // [switch][class]

@@ -13,6 +13,7 @@ struct RoutingSettings {
   RoutingModel model = RoutingModel::shortest;
   Time detect = 1_ms;
   Time converge = 100_ms;
+  Value static_routes;  // a list of tables, which fabric/static_routes.hpp reads
 
   void declare(Parameters& p);
 };

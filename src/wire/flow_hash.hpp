@@ -27,6 +27,7 @@ constexpr std::uint32_t murmur3(std::uint32_t seed, std::uint32_t a, std::uint32
 class FlowHash {
  public:
   FlowHash(const Fabric& fabric, NodeId node);
+  static FlowHash for_lag(const Fabric& fabric, NodeId node);
 
   std::uint32_t member(const Packet& packet, std::uint32_t size) const {
     const std::uint32_t ports = (packet.entropy & port_mask_) + (packet.qp & qp_mask_) * 0x9e3779b1;
@@ -36,6 +37,8 @@ class FlowHash {
   }
 
  private:
+  void read_fields(HashFields fields);
+
   std::uint64_t salt_;
   const std::uint32_t* addresses_ = nullptr;  // for murmur3
   std::uint32_t port_mask_ = UINT32_MAX;

@@ -109,6 +109,7 @@ struct Tail {
   Notice notice;
   std::uint32_t hop_count = 0;
   std::array<HopRecord, 7> hops;
+  Packet carried{};  // in the last cell of a packet that crosses a scheduled fabric
 };
 
 }  // namespace nodrop

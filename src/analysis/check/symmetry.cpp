@@ -187,8 +187,9 @@ LinkSymmetry::LinkSymmetry(const Survey& survey) {
       if (there == no_id) hosts.insert(colour_of(port));
       if (there == no_id || far < port) continue;
       links_.push_back(port);
-      arcs_[here].push_back({there, palette.colour_of({colour_of(port), colour_of(far)}), link});
-      arcs_[there].push_back({here, palette.colour_of({colour_of(far), colour_of(port)}), link});
+      const int own = fabric.static_routes.empty() ? 0 : static_cast<int>(link);  // they can tell any two links apart
+      arcs_[here].push_back({there, palette.colour_of({colour_of(port), colour_of(far), own}), link});
+      arcs_[there].push_back({here, palette.colour_of({colour_of(far), colour_of(port), own}), link});
     }
     std::vector<int> traits = {fabric.nodes[node].level};
     traits.insert(traits.end(), hosts.begin(), hosts.end());
