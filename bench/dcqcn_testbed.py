@@ -26,30 +26,44 @@ DCTCP_MARKING = {"min": "160KB", "max": "160KB", "probability": 1.0, "mark": "en
 class Steady:
     goodput_gbps: list[float]  # of each flow
     link_gbps: float  # on the wire, to host 0
-    queue_kb: float  # the mean that packets find there
+    queues_kb: list[float]  # that the probes found, sorted
+
+    def queue_p95_kb(self) -> float:
+        return self.queues_kb[int(0.95 * len(self.queues_kb))]
 
 
-def steady(nodrop: Nodrop, topology: Settings, flows: list[tuple[int, int]], cc: str, seed: int = 1) -> Steady:
+def steady(nodrop: Nodrop, topology: Settings, flows: list[tuple[int, int]], cc: str, seed: int = 1,
+           prober: int | None = None) -> Steady:
+    """The prober sends host 0 one byte every 37 us. What that takes beyond its idle time is the queue."""
+    traffic: list[Settings] = [{"kind": "flow", "from": source, "to": to, "size": "100GB"} for source, to in flows]
+    if prober is not None:
+        starts = range(SETTLED_MS[cc][0] * 1000, SETTLED_MS[cc][1] * 1000, 37)
+        probes = "".join(f"{prober},0,1,{start}\n" for start in starts)
+        (nodrop.folder / "probes.csv").write_text("src,dst,bytes,start_us\n" + probes)
+        traffic.append({"name": "probes", "kind": "trace", "file": "probes.csv"})
     nodrop.write({
         "seed": seed,
-        "topology": {**topology, "speed": "40G"},
-        "switch": {**SWITCH, "ecn": DCTCP_MARKING} if cc == "dctcp" else SWITCH,
+        "topology": topology | {"speed": "40G"},
+        "switch": SWITCH | {"ecn": DCTCP_MARKING} if cc == "dctcp" else SWITCH,
         "nic": {"rdma_mtu": 1024, "cc": cc, "dcqcn": {"preset": "paper"}},
-        "traffic": [{"kind": "flow", "from": source, "to": target, "size": "100GB"} for source, target in flows],
+        "traffic": traffic,
     })
     totals = []
     for stop_ms in SETTLED_MS[cc]:
         summary, _ = nodrop.run("--set", f"stop={stop_ms}ms", "--out", "out")
         port = next(row for row in nodrop.rows("ports.csv") if row["peer"] == "host0")
-        frames = int(port["tx_frames"])
-        totals.append([stop_ms * 1e6, frames, int(port["tx_bytes"]), float(port["mean_delay_us"]) * frames,
-                       *(entry["goodput_gbps"] * entry["time_us"] * 1000 for entry in summary["traffic"].values())])
-    time_ns, sent, size, waited_us, *bits = (late - early for early, late in zip(*totals))
-    return Steady([count / time_ns for count in bits], (size + GAP_BYTES * sent) * 8 / time_ns, waited_us / sent * 40 / 8)
+        entries = [entry for name, entry in summary["traffic"].items() if name != "probes"]
+        totals.append([stop_ms * 1e6, 8 * (int(port["tx_bytes"]) + GAP_BYTES * int(port["tx_frames"])),
+                       *(entry["goodput_gbps"] * entry["time_us"] * 1000 for entry in entries)])
+    time_ns, wire_bits, *bits = (late - early for early, late in zip(*totals))
+    waits_us = [float(row["fct_us"]) * (1 - 1 / float(row["slowdown"]))
+                for row in nodrop.rows("flows.csv") if row["traffic"] == "probes" and row["fct_us"]]
+    return Steady([count / time_ns for count in bits], wire_bits / time_ns, sorted(us * 40 / 8 for us in waits_us))
 
 
 def incast(nodrop: Nodrop, senders: int, cc: str) -> Steady:
-    return steady(nodrop, {"kind": "star", "hosts": senders + 1}, [(i + 1, 0) for i in range(senders)], cc)
+    flows = [(sender + 1, 0) for sender in range(senders)]
+    return steady(nodrop, {"kind": "star", "hosts": senders + 2}, flows, cc, prober=senders + 1)
 
 
 def three_tiers(racks: list[int]) -> Settings:
@@ -71,14 +85,16 @@ def near(ours: float, measured: float) -> bool:
 
 def incast_rows(nodrop: Nodrop) -> list[list[object]]:
     runs = {senders: incast(nodrop, senders, "dcqcn") for senders in range(1, 21)}
-    dcqcn, dctcp = runs.pop(20).queue_kb, incast(nodrop, 20, "dctcp").queue_kb
-    least = min(run.link_gbps for run in runs.values())
-    queues = ", ".join(f"{runs[senders].queue_kb:.0f} KB at K = {senders}" for senders in (2, 4, 10, 19))
+    dcqcn, dctcp = runs.pop(20).queue_p95_kb(), incast(nodrop, 20, "dctcp").queue_p95_kb()
+    speeds = ", ".join(f"{runs[senders].link_gbps:.1f}" for senders in (2, 4, 8, 19))
+    queues = ", ".join(f"{runs[senders].queues_kb[-1]:.0f}" for senders in (2, 4, 8, 19))
     return [
-        row("K:1 incast, K = 1 to 19, DCQCN: throughput", "above 39 Gb/s", f"at least {least:.1f} Gb/s", least > 39),
-        row("the same: queue", "at most 100 KB", "mean " + queues, all(run.queue_kb <= 100 for run in runs.values())),
-        row("20:1 incast, DCQCN: queue", "76.6 KB (95th percentile)", f"mean {dcqcn:.0f} KB", near(dcqcn, 76.6)),
-        row("20:1 incast, DCTCP: queue", "162.9 KB (95th percentile)", f"mean {dctcp:.0f} KB", near(dctcp, 162.9)),
+        row("K:1 incast, K = 1 to 19, DCQCN: throughput", "above 39 Gb/s", f"{speeds} Gb/s at K = 2, 4, 8, 19",
+            all(run.link_gbps > 39 for run in runs.values())),
+        row("the same: longest queue", "at most 100 KB", f"{queues} KB",
+            all(run.queues_kb[-1] <= 100 for run in runs.values())),
+        row("20:1 incast, DCQCN: 95th-percentile queue", "76.6 KB", f"{dcqcn:.1f} KB", near(dcqcn, 76.6)),
+        row("the same under DCTCP, marking at 160 KB", "162.9 KB", f"{dctcp:.1f} KB", near(dctcp, 162.9)),
     ]
 
 
