@@ -186,8 +186,8 @@ TEST(Topology, SizesPastTheLimitsAreRefusedBeforeTheyAreBuilt) {
         "kind = 'leaf-spine', leaves = 65000, spines = 65000, hosts_per_leaf = 1",
         "kind = 'rail', servers = 2000000, gpus_per_server = 4096, sites = 256",
         "kind = 'fat-tree', k = 200, planes = 64",
-        "kind = 'clos', hosts = 2000000, hosts_per_leaf = 1000, pods = 2, uplink_speed = '100000G', "
-        "spines = 65000, links_per_spine = 65000, core_speed = '1Mbps', planes = 64, sites = 1",
+        ("kind = 'clos', hosts = 2000000, hosts_per_leaf = 1000, pods = 2, uplink_speed = '100000G', "
+         "spines = 65000, links_per_spine = 65000, core_speed = '1Mbps', planes = 64, sites = 1"),
         "kind = 'clos', hosts = 64, speed = '100000G', uplink_speed = '1Mbps', pods = 2",
         "kind = 'clos', hosts = 1, sites = 256, site_links = 4096",
         "kind = 'clos', hosts = 1, front_end.storage = 2000000", "kind = 'custom', hosts = 9000000000, links = []"}) {

@@ -197,7 +197,7 @@ TEST_F(Trace, AicbMistakesHaveTheirLine) {
   const std::string layer = "l -1 1 NONE 0 1 NONE 0 1 ALLREDUCE 8 1\n";
   for (const auto& [text, words] :
        Cases{{"MICRO\n2\n" + layer, "ends after 1 of its 2 layers"},
-             {"MICRO\n1\n" + layer + layer, "w:4:1: the file goes on"},
+             {fmt::format("MICRO\n1\n{0}{0}", layer), "w:4:1: the file goes on"},
              {"MICRO\n1\nl -1 1 NONE 0 1 NONE 0 1 ALLREDUCE -8 1", "w:3:1: expected a size"},
              {"HYBRID_TRANSFORMER model_parallel_NPU_group: 3\n1\n" + layer,
               "w:1:1: the parallel degrees do not multiply"},
