@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <array>
 
-#include "core/quantity_text.hpp"
+#include "analysis/congestion.hpp"
 #include "core/text.hpp"
 #include "simulation/model.hpp"
 
@@ -81,26 +81,20 @@ void explain_recovery(Results& results) {
   }
 }
 
-void explain_pauses(const Model& model, Results& results) {
-  if (results.ports.empty()) return;
-  const Time longest = std::ranges::max(results.ports, {}, &PortCounters::paused).paused;
-  if (20 * longest <= results.end || results.fabric_failed()) return;
-  results.findings.push_back(
-      {Severity::note, "pauses",
-       fmt::format(
-           "A port was paused for {}, {:.0f}% of the run. Every flow on a paused link waits, whatever its destination.",
-           rounded_text(longest), 100 * std::min(longest / results.end, 1.0)),
-       worst_ports(model, results, &PortCounters::paused),
-       "a congestion control with lower switch.ecn.min and switch.ecn.max slows the senders before PFC does"});
+void append(std::vector<Finding>& findings, const std::vector<Finding>& more) {
+  findings.insert(findings.end(), more.begin(), more.end());
 }
 
 }  // namespace
 
-void explain(const Model& model, Results& results) {
+void explain(const Model& model, Results& results, std::span<const FlowRecord> slow_flows) {
+  const Congestion congestion(model, results, slow_flows);
+  if (results.status != Status::deadlock) append(results.findings, bottleneck_findings(congestion, false));
   explain_drops(model, results);
   explain_recovery(results);
-  explain_pauses(model, results);
-  results.findings.insert(results.findings.end(), model.fabric.findings.begin(), model.fabric.findings.end());
+  append(results.findings, pause_tree_findings(congestion));
+  append(results.findings, held_back_findings(congestion));
+  append(results.findings, model.fabric.findings);
   std::ranges::stable_sort(results.findings, {}, &Finding::severity);
 }
 

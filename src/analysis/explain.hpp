@@ -1,10 +1,14 @@
 #pragma once
 
+#include <span>
+
+#include "nic/flow_record.hpp"
 #include "simulation/results.hpp"
 
 namespace nodrop {
 
 // Adds findings that say in plain words what went wrong or what cost time, and puts the gravest first.
-void explain(const Model& model, Results& results);
+// The findings about bottlenecks and victims need the flows that SlowFlows keeps.
+void explain(const Model& model, Results& results, std::span<const FlowRecord> slow_flows = {});
 
 }  // namespace nodrop

@@ -4,13 +4,16 @@
 
 #include "analysis/expect.hpp"
 #include "analysis/explain.hpp"
+#include "analysis/slow_flows.hpp"
 #include "simulation/model.hpp"
 
 namespace nodrop {
 
 Results study(const Model& model, RunOptions options) {
+  SlowFlows slow(model);
+  options.observers.push_back(&slow);
   Results results = simulate(model, options);
-  explain(model, results);
+  explain(model, results, slow.flows());
   const std::vector<Finding> unmet = unmet_expectations(model.scenario.expect, summary_value(model, results));
   results.findings.insert(results.findings.begin(), unmet.begin(), unmet.end());
   return results;

@@ -5,6 +5,7 @@
 #include <array>
 
 #include "core/csv.hpp"
+#include "report/recording.hpp"
 #include "simulation/model.hpp"
 
 namespace nodrop {
@@ -34,14 +35,66 @@ void write_ports_csv(const Model& model, const Results& results, const std::stri
   for (PortId id = 0; id < fabric.ports.size(); ++id) {
     if (fabric.ports[id].peer == no_id) continue;
     const PortCounters& port = results.ports[id];
-    file.write(fmt::format("{},{},{},{},{},{},{:.4f},{},{:.3f},{},{},{},{},{},{}\n",
-                           csv_cell(fabric.nodes[fabric.ports[id].node].name), csv_cell(fabric.port_name(id)),
-                           csv_cell(fabric.nodes[fabric.peer_node(id)].name), gbps(fabric.ports[id].speed), port.frames,
-                           port.bytes.count, link_use(model, results, id), port.peak_queued.count, port.mean_delay_us(),
-                           port.marked, port.dropped, port.pauses_sent, port.pauses_received, microseconds(port.paused),
-                           port.watchdog_trips));
+    file.write(fmt::format("{},{},{},{},{:.4f},{},{:.3f},{},{},{},{},{},{}\n", port_cells(fabric, id),
+                           gbps(fabric.ports[id].speed), port.frames, port.bytes.count, link_use(model, results, id),
+                           port.peak_queued.count, port.mean_delay_us(), port.marked, port.dropped, port.pauses_sent,
+                           port.pauses_received, microseconds(port.paused), port.watchdog_trips));
   }
   file.commit();
+}
+
+void PrioritiesCsv::on_end(const Results& results, const Probe& probe) {
+  file_.write(
+      "node,port,peer,priority,tx_frames,tx_bytes,peak_queue_bytes,mean_delay_us,ecn_marked,dropped,"
+      "pause_frames_sent,pause_frames_received,paused_us,watchdog_trips\n");
+  const auto is_blank = [](const PortCounters& counters) {
+    return counters.frames + counters.peak_queued.count + counters.dropped + counters.pauses_sent +
+               counters.pauses_received + counters.paused.count ==
+           0;
+  };
+  for (PortId id = 0; id < results.ports.size(); ++id) {
+    if (model_.fabric.ports[id].peer == no_id || is_blank(results.ports[id])) continue;
+    for (int priority = 0; priority < priority_count; ++priority) {
+      const PortCounters lane = probe.counters(id, priority);
+      if (is_blank(lane)) continue;
+      file_.write(fmt::format("{},{},{},{},{},{:.3f},{},{},{},{},{},{}\n", port_cells(model_.fabric, id), priority,
+                              lane.frames, lane.bytes.count, lane.peak_queued.count, lane.mean_delay_us(), lane.marked,
+                              lane.dropped, lane.pauses_sent, lane.pauses_received, microseconds(lane.paused),
+                              lane.watchdog_trips));
+    }
+  }
+}
+
+void write_totals_csv(const Recording& recording, const std::string& path) {
+  OutputFile file(path);
+  file.write("start_us,end_us,goodput_gbps,queued_bytes,paused_queues,dropped,retransmitted,cnps\n");
+  for (std::size_t bucket = 0; bucket < recording.buckets(); ++bucket) {
+    const Recording::Totals totals = recording.totals(bucket);
+    file.write(fmt::format("{},{},{:.3f},{},{},{},{},{}\n", microseconds(recording.start(bucket)),
+                           microseconds(recording.end(bucket)), totals.goodput_gbps, totals.queued.count,
+                           totals.paused_queues, totals.dropped, totals.retransmitted, totals.cnps));
+  }
+  file.commit();
+}
+
+void write_series_csv(const Model& model, const Recording& recording, std::span<const PortId> ports,
+                      const std::string& path) {
+  OutputFile file(path);
+  file.write("node,port,peer,start_us,end_us,tx_gbps,queue_bytes,paused_share\n");
+  for (const PortId port : ports) {
+    const std::string names = port_cells(model.fabric, port);
+    for (std::size_t bucket = 0; bucket < recording.buckets(); ++bucket) {
+      const Recording::PortState state = recording.port(port, bucket, bucket + 1);
+      file.write(fmt::format("{},{},{},{:.3f},{},{:.4f}\n", names, microseconds(recording.start(bucket)),
+                             microseconds(recording.end(bucket)), state.gbps, state.queued.count, state.paused_share));
+    }
+  }
+  file.commit();
+}
+
+std::string port_cells(const Network& network, PortId port) {
+  return csv_cell(network.nodes[network.ports[port].node].name) + ',' + csv_cell(network.port_name(port)) + ',' +
+         csv_cell(network.nodes[network.peer_node(port)].name);
 }
 
 }  // namespace nodrop

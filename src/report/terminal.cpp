@@ -13,22 +13,6 @@
 namespace nodrop {
 namespace {
 
-std::string verdict(const Results& results) {
-  const std::string end = rounded_text(results.end);
-  switch (results.status) {
-    case Status::stopped: return "stopped at " + end + ", with work left";
-    case Status::deadlock: return "DEADLOCK at " + end;
-    case Status::stalled: return "STALLED after " + end;
-    case Status::failed: return "FAILED: flows gave up; the last ended at " + end;
-    case Status::interrupted: return "interrupted at " + end;
-    case Status::completed: break;
-  }
-  if (results.flows.total == 0 && results.end == Time{}) return "there is no traffic to run";
-  if (results.ideal_end == Time{}) return "completed in " + end;
-  return fmt::format("completed in {}, {:.2f} times the ideal {}", end, results.end / results.ideal_end,
-                     rounded_text(results.ideal_end));
-}
-
 std::string flow_line(const FlowFigures& flows) {
   std::string line = fmt::format("{} of {} completed, {}", with_commas(flows.time.count()), with_commas(flows.total),
                                  rounded_text(flows.acknowledged));
@@ -108,11 +92,27 @@ std::string worst_ports_text(const Model& model, const Results& results) {
 
 }  // namespace
 
+std::string verdict_text(const Results& results) {
+  const std::string end = rounded_text(results.end);
+  switch (results.status) {
+    case Status::stopped: return "stopped at " + end + ", with work left";
+    case Status::deadlock: return "DEADLOCK at " + end;
+    case Status::stalled: return "STALLED after " + end;
+    case Status::failed: return "FAILED: flows gave up; the last ended at " + end;
+    case Status::interrupted: return "interrupted at " + end;
+    case Status::completed: break;
+  }
+  if (results.flows.total == 0 && results.end == Time{}) return "there is no traffic to run";
+  if (results.ideal_end == Time{}) return "completed in " + end;
+  return fmt::format("completed in {}, {:.2f} times the ideal {}", end, results.end / results.ideal_end,
+                     rounded_text(results.ideal_end));
+}
+
 std::string terminal_summary(const Model& model, const Results& results) {
   PortCounters all;
   for (const PortCounters& port : results.ports) all.add(port);
-  std::string text = fmt::format("Fabric   {}\nResult   {}\nFlows    {}\n", one_line(model.fabric), verdict(results),
-                                 flow_line(results.flows));
+  std::string text = fmt::format("Fabric   {}\nResult   {}\nFlows    {}\n", one_line(model.fabric),
+                                 verdict_text(results), flow_line(results.flows));
   text += fmt::format("Packets  {} dropped, {} resent, {} marked; {}\n", with_commas(results.tally.all_dropped()),
                       with_commas(results.tally.retransmitted), with_commas(all.marked),
                       counted(all.pauses_sent, "pause frame"));

@@ -3,6 +3,7 @@
 #include "core/json.hpp"
 #include "fabric/topology.hpp"
 #include "nic/cc/algorithms.hpp"
+#include "report/monitor_settings.hpp"
 #include "scenario/nic_settings.hpp"
 #include "scenario/override.hpp"
 #include "scenario/switch_settings.hpp"
@@ -28,6 +29,7 @@ std::vector<Section> all_sections() {
       workload_sections(),
       fault_sections(),
       check_sections(),
+      {section_of<MonitorSettings>("monitor", "", "What `run --out` records.")},
   };
   std::vector<Section> sections;
   for (const std::vector<Section>& group : groups) sections.insert(sections.end(), group.begin(), group.end());

@@ -1,0 +1,153 @@
+#include "analysis/congestion.hpp"
+
+#include <algorithm>
+
+#include "analysis/slow_flows.hpp"
+#include "fabric/profile.hpp"
+#include "scenario/nic_settings.hpp"
+#include "simulation/model.hpp"
+#include "wire/paths.hpp"
+
+namespace nodrop {
+namespace {
+
+bool follows_static_hash(const Model& model) {
+  const Fabric& fabric = model.fabric;
+  const auto hashes = [](const auto& settings) { return settings->balance.mode == BalanceMode::ecmp; };
+  const auto keeps_port = [](const auto& nic) { return nic->entropy == Entropy::queue_pair; };
+  const auto splits = [](const Value& entry) { return !entry["qps"].is_null() && entry["qps"].text() != "1"; };
+  return std::ranges::all_of(fabric.switch_settings, hashes) && std::ranges::all_of(fabric.nics, keeps_port) &&
+         std::ranges::none_of(model.scenario.traffic.items(), splits) &&
+         std::ranges::none_of(model.faults, &FaultEvent::changes_routes);
+}
+
+}  // namespace
+
+Congestion::Congestion(const Model& description, const Results& outcome, std::span<const FlowRecord> slow_flows)
+    : model(description),
+      fabric(description.fabric),
+      results(outcome),
+      paths_are_exact_(follows_static_hash(description)),
+      slowed_hosts_(fabric.host_count) {
+  for (const FaultEvent& fault : model.faults) {
+    if (fault.type != FaultEvent::Type::host_speed) continue;
+    for (const NodeId host : fault.nodes) slowed_hosts_[host] = true;
+  }
+  const Paths paths(fabric);
+  for (const FlowRecord& flow : slow_flows) {
+    Trip trip{flow};
+    if (paths.trace({.src = flow.src, .dst = flow.dst, .entropy = flow.entropy}, trip.path))
+      trips_.push_back(std::move(trip));
+  }
+  for (const Trip& trip : trips_) {
+    for (const PortId port : trip.path) crossings_.emplace_back(port, &trip);
+  }
+  std::sort(crossings_.begin(), crossings_.end());
+  find_roots();
+
+  std::map<PortId, Trips> blamed;
+  for (const Trip& trip : trips_) blamed[culprit(trip)].push_back(&trip);
+  blamed.erase(no_id);
+  for (auto& [port, trips] : blamed) {
+    Suspect& suspect = suspects_.emplace_back(Suspect{port, std::move(trips)});
+    for (const Trip* trip : suspect.trips) suspect.lost_us += microseconds(lost_time(trip->flow));
+  }
+  std::ranges::stable_sort(suspects_, std::greater{}, &Suspect::lost_us);
+}
+
+Congestion::Trips Congestion::crossing(PortId port) const {
+  Trips trips;
+  auto at = std::ranges::lower_bound(crossings_, port, {}, &std::pair<PortId, const Trip*>::first);
+  for (; at != crossings_.end() && at->first == port; ++at) trips.push_back(at->second);
+  return trips;
+}
+
+Time Congestion::busy_time(PortId port) const {
+  const PortCounters& counters = results.ports[port];
+  return wire_time(counters.bytes + counters.frames * fabric.wire.gap, fabric.ports[port].speed);
+}
+
+bool Congestion::faces_slow_host(PortId port) const {
+  const NodeId peer = fabric.peer_node(port);
+  if (!fabric.is_host(peer)) return false;
+  const bool overflowed = results.tally.dropped[static_cast<int>(DropCause::receiver)] > 0 &&
+                          results.ports[fabric.ports[port].peer].dropped > 0;
+  return slowed_hosts_[peer] || overflowed || 20 * results.ports[port].paused > busy_time(port);
+}
+
+// Frames that never left have waited too.
+double Congestion::backlog_ps(PortId port) const {
+  const PortCounters& counters = results.ports[port];
+  return counters.waited_ps +
+         counters.queued / fabric.profile(port).largest_frame * static_cast<double>(counters.paused.count);
+}
+
+// The queue, in the switch that sent the pauses, in which the paused port's packets waited longest.
+PortId Congestion::next_in_tree(PortId paused) const {
+  PortId next = no_id;
+  for (const Trip* trip : paths_are_exact_ ? crossing(paused) : Trips{}) {
+    const PortId after = *(std::ranges::find(trip->path, paused) + 1);
+    if (next == no_id || backlog_ps(after) > backlog_ps(next)) next = after;
+  }
+  return next != no_id && backlog_ps(next) > 0 ? next : fullest_ports_[fabric.peer_node(paused)];
+}
+
+void Congestion::find_roots() {
+  fullest_ports_.assign(fabric.node_count(), no_id);
+  for (PortId port = 0; port < results.ports.size(); ++port) {
+    PortId& fullest = fullest_ports_[fabric.ports[port].node];
+    if (fabric.ports[port].peer != no_id && (fullest == no_id || backlog_ps(port) > backlog_ps(fullest)))
+      fullest = port;
+  }
+  for (PortId first = 0; first < results.ports.size(); ++first) {
+    if (results.ports[first].paused == Time{}) continue;
+    std::vector<PortId> branch;
+    PortId port = first;
+    while (true) {
+      const auto [known, is_new] = roots_.emplace(port, no_id);
+      if (!is_new) {
+        port = known->second;  // still no_id if the branch has met itself
+        break;
+      }
+      branch.push_back(port);
+      if (fabric.is_host(fabric.peer_node(port))) break;
+      const Time paused = results.ports[port].paused;
+      port = next_in_tree(port);
+      if (results.ports[port].paused <= paused / 4) break;  // it is full for reasons of its own
+    }
+    for (const PortId member : branch) roots_[member] = port;
+  }
+}
+
+PortId Congestion::culprit(const Trip& trip) const {
+  const PortId most_paused = std::ranges::max(trip.path, {}, [&](PortId port) { return results.ports[port].paused; });
+  if (results.ports[most_paused].paused > lost_time(trip.flow) / 4) return root_of(most_paused);
+  if (faces_slow_host(trip.path.back())) return trip.path.back();
+  const PortId slowest =
+      std::ranges::max(trip.path, {}, [&](PortId port) { return results.ports[port].mean_delay_us(); });
+  const PortCounters& counters = results.ports[slowest];
+  const Time frame = wire_time(fabric.nic(trip.flow.src).rdma_mtu, fabric.ports[slowest].speed);
+  const bool queued = counters.marked + counters.dropped > 0 || counters.mean_delay_us() > microseconds(frame) / 2;
+  return queued ? slowest : trip.path.front();
+}
+
+Time time_covered(Congestion::Trips trips) {
+  std::ranges::sort(trips, {}, [](const Congestion::Trip* trip) { return trip->flow.start; });
+  Time covered, reached;
+  for (const Congestion::Trip* trip : trips) {
+    covered += std::max(trip->flow.end - std::max(trip->flow.start, reached), Time{});
+    reached = std::max(reached, trip->flow.end);
+  }
+  return covered;
+}
+
+double joint_slowdown(const Congestion::Trips& trips) {
+  double taken = 0, alone = 0;
+  for (const Congestion::Trip* trip : trips) {
+    taken += microseconds(trip->flow.end - trip->flow.start);
+    alone += microseconds(trip->flow.idle_time);
+  }
+  return alone > 0 ? taken / alone : 1;
+}
+
+}  // namespace nodrop

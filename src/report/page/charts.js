@@ -1,0 +1,153 @@
+// Figures over time. They share one window: drag on a plot to zoom all, and double-click to go back.
+const bucketEnds = run.totals.ends_us;
+const lastTime = bucketEnds[bucketEnds.length - 1];
+const plots = new Map();
+let timeWindow = [0, lastTime];
+
+function chosenInterval() {
+  const frame = Number(byId('time').value);
+  return frame === 0 ? null : run.map.frames_us.slice(frame - 1, frame + 1);
+}
+
+function redrawPlots() {
+  for (const graph of plots.values()) graph.updateOptions({dateWindow: timeWindow});
+  drawPauses();
+}
+
+// `series` are {name, values, colour}; `levels` are {name, value, colour}, and are drawn if they are near enough.
+// A mean is drawn as a step across its bucket, and a reading as a point at the bucket's end.
+function plot(holder, {series, levels = [], text, areMeans = true}) {
+  plots.get(holder)?.destroy();
+  const highest = Math.max(1e-3, ...series.map(({values}) => Math.max(...values)));
+  const top = 1.1 * Math.max(highest, ...levels.map(({value}) => value).filter((value) => value < 4 * highest));
+  const key = legend([
+    ...series.map(({name, colour}) => [name, colour]),
+    ...levels.map(({name, value, colour}) => [`${name} ${text(value)}${value > top ? ' (off the scale)' : ''}`, colour]),
+  ]);
+  const hint = 'Drag to zoom; double-click to go back.';
+  const readout = note(hint);
+  const area = element('div', {className: 'plot'});
+  holder.replaceChildren(key, area, readout);
+
+  const valueAt = (values, point) =>
+    (areMeans ? values[Math.min(point, values.length - 1)] : point === 0 ? 0 : values[point - 1]);
+  const points = [0, ...bucketEnds].map((time, point) => [time, ...series.map(({values}) => valueAt(values, point))]);
+  const underlay = (canvas, box, graph) => {
+    const interval = chosenInterval();
+    if (interval) {
+      const [left, right] = interval.map((time) => graph.toDomXCoord(time));
+      canvas.fillStyle = themeColour('cold');
+      canvas.fillRect(left, box.y, Math.max(right - left, 2), box.h);
+    }
+    for (const {value, colour} of levels.filter((level) => level.value <= top)) {
+      canvas.fillStyle = themeColour(colour);
+      for (let x = box.x; x < box.x + box.w; x += 10) canvas.fillRect(x, graph.toDomYCoord(value), 6, 1.5);
+    }
+  };
+  plots.set(holder, new Dygraph(area, points, {
+    labels: points[0].map((_, column) => `column${column}`),
+    colors: series.map(({colour}) => themeColour(colour)),
+    legend: 'never',
+    stepPlot: areMeans,
+    fillGraph: series.length === 1,
+    strokeWidth: 1.5,
+    valueRange: [0, top],
+    dateWindow: timeWindow,
+    gridLineColor: themeColour('muted'),
+    gridLineWidth: 0.15,
+    axisLineColor: themeColour('muted'),
+    axisLabelFontSize: 11,
+    rightGap: 12,
+    axes: {
+      x: {axisLabelFormatter: timeText, pixelsPerLabel: 70},
+      y: {axisLabelFormatter: (value) => text(value), axisLabelWidth: 58, pixelsPerLabel: 34},
+    },
+    underlayCallback: underlay,
+    zoomCallback: (from, until) => {
+      timeWindow = [from, until];
+      redrawPlots();
+    },
+    highlightCallback: (event, time, near, point) => {
+      const figures = series.map(({name}, column) => `${name} ${text(points[point][column + 1])}`);
+      readout.textContent = `${timeText(time)}: ${figures.join(', ')}`;
+    },
+    unhighlightCallback: () => {
+      readout.textContent = hint;
+    },
+  }));
+}
+
+function drawQueue() {
+  const queue = run.queues[byId('queue-port').value];
+  const levels = [['ECN from', 'ecn_min_bytes', 'c2'], ['ECN full', 'ecn_max_bytes', 'c1'], ['PFC', 'pause_bytes', 'c3']];
+  plot(byId('queue-plot'), {
+    series: [{name: 'queue', values: queue.kb.map((kb) => 1000 * kb), colour: 'c0'}],
+    levels: levels.filter(([, key]) => key in queue).map(([name, key, colour]) => ({name, value: queue[key], colour})),
+    text: sizeText,
+    areMeans: false,
+  });
+  const pfc = 'pause_bytes' in queue ? ' PFC counts what each ingress port holds, so a queue that several feed can pass that level.' : '';
+  byId('queue-note').textContent = `Its peak was ${sizeText(queue.peak_bytes)}. The levels are those of priority ${queue.priority}.${pfc}`;
+}
+
+function drawPauses() {
+  const holder = byId('pause-rows');
+  if (!holder) return;
+  const [from, until] = timeWindow;
+  const width = 600;
+  const place = (time) => Math.round(width * (time - from) / (until - from));
+  const colour = themeColour('hot');
+  holder.replaceChildren(rows(run.pauses.shown.map((port) => {
+    const strip = element('canvas', {className: 'strip', width, height: 1});
+    const canvas = strip.getContext('2d');
+    canvas.fillStyle = colour;
+    port.share.forEach((share, bucket) => {
+      const left = place(bucketEnds[bucket - 1] ?? 0);
+      canvas.globalAlpha = share;
+      canvas.fillRect(left, 0, place(bucketEnds[bucket]) - left, 1);
+    });
+    return [port.name, strip, timeText(port.paused_us)];
+  }), [from, (from + until) / 2, until].map(timeText)));
+}
+
+// Canvases do not follow the theme by themselves, so this runs again when it changes.
+function drawCharts() {
+  if (byId('queue-plot')) drawQueue();
+  drawPauses();
+  if (byId('throughput-plot')) {
+    plot(byId('throughput-plot'),
+        {series: [{name: 'payload delivered', values: run.totals.goodput_gbps, colour: 'c0'}], text: rateText});
+  }
+  if (byId('senders-plot')) {
+    const series = run.senders.shown.map(({name, gbps}, number) => ({name, values: gbps, colour: `c${number}`}));
+    plot(byId('senders-plot'), {series, text: rateText});
+  }
+}
+
+function setUpCharts() {
+  const hasTime = bucketEnds.length > 0;
+  if (hasTime && run.queues.length > 0) {
+    const choices = run.queues.map((queue, number) => element('option', {value: number}, queue.name));
+    byId('queues').append(element('select', {id: 'queue-port', ariaLabel: 'Port', onchange: drawQueue}, ...choices),
+        element('div', {id: 'queue-plot'}), element('p', {id: 'queue-note', className: 'muted'}));
+  } else {
+    byId('queues').append(note('No packet had to wait in a switch.'));
+  }
+  const {pauses, senders} = run;
+  if (hasTime && pauses.count > 0) {
+    const some = pauses.count > pauses.shown.length ? `; these are the ${pauses.shown.length} worst` : '';
+    byId('pauses').append(element('div', {id: 'pause-rows'}),
+        note(`${counted(pauses.count, 'port was', 'ports were')} paused${some}. Full colour is paused all the time.`));
+  } else {
+    byId('pauses').append(note('No port was paused.'));
+  }
+  if (hasTime && senders.count > 0) {
+    byId('throughput').append(element('div', {id: 'throughput-plot'}));
+    byId('senders').append(element('div', {id: 'senders-plot'}));
+    if (senders.count > senders.shown.length) {
+      byId('senders').append(note(`${senders.shown.length} of ${digits(senders.count)} senders, evenly spaced from the quietest to the busiest.`));
+    }
+  } else {
+    for (const id of ['throughput', 'senders']) byId(id).append(note('Nothing was sent.'));
+  }
+}

@@ -1,0 +1,91 @@
+// The topology: a row for each level, with each link and group in the colour of its worst port.
+function svgElement(tag, attributes, ...children) {
+  const made = document.createElementNS('http://www.w3.org/2000/svg', tag);
+  for (const [name, value] of Object.entries(attributes)) made.setAttribute(name, value);
+  made.append(...children);
+  return made;
+}
+
+const groupName = (group) =>
+  (group.count === 1 ? group.first : `${group.first} to ${group.last} (${digits(group.count)})`);
+const shareAt = (shades, frame) => (shades.charCodeAt(frame) - 63) / 63;
+
+// "leaf0" to "leaf7" gives "leaf0–7".
+function groupLabel(group) {
+  const label = group.count === 1 ? group.first : `${group.first}–${group.last.replace(/^\D+(?=\d+$)/, '')}`;
+  return label.length > 18 ? `${label.slice(0, 17)}…` : label;
+}
+
+function layOutMap(width) {
+  const {groups, links} = run.map;
+  const levels = [...new Set(groups.map((group) => group.row))].sort((a, b) => b - a);
+  const hasArcs = links.some((link) => link.from !== link.to && groups[link.from].row === levels[0] &&
+      groups[link.to].row === levels[0]);
+  const top = hasArcs ? 100 : 36;
+  const spacing = levels.length > 3 ? 84 : 104;
+  levels.forEach((level, depth) => {
+    const row = groups.filter((group) => group.row === level);
+    const room = width / row.length;
+    const labelEvery = Math.ceil((6.5 * Math.max(...row.map((group) => groupLabel(group).length)) + 8) / room);
+    row.forEach((group, place) => Object.assign(group, {
+      x: room * (place + 0.5),
+      y: top + spacing * depth,
+      size: Math.min(room - 2, level === 0 && group.count === 1 ? 16 : 46),
+      labelled: place % labelEvery === Math.floor(labelEvery / 2),
+      labelAbove: depth === 0 && !hasArcs && levels.length > 1,
+    }));
+  });
+  return top + spacing * (levels.length - 1) + 32;
+}
+
+function linkShape(from, to) {
+  if (from === to) return `M${from.x - 8},${from.y}c-8,-34 24,-34 16,0`;
+  if (from.y !== to.y) return `M${from.x},${from.y}L${to.x},${to.y}`;
+  return `M${from.x},${from.y}Q${(from.x + to.x) / 2},${from.y - Math.min(180, 30 + Math.abs(to.x - from.x) / 5)} ${to.x},${to.y}`;
+}
+
+function drawMap() {
+  const {groups, links, frames_us: frames, peak_queue_bytes: peak} = run.map;
+  const metric = byId('metric').value;
+  const frame = Number(byId('time').value);
+  const valueText = (share) => (metric === 'queue' ? sizeText(share * peak) : percent(share));
+  byId('moment').value = frame === 0 ? 'whole run' : `${timeText(frames[frame - 1])} to ${timeText(frames[frame])}`;
+  byId('scale-top').textContent = valueText(1);
+
+  const map = byId('map');
+  map.style.height = `${layOutMap(map.clientWidth)}px`;
+  const worst = groups.map(() => 0);
+  const stroke = links.length > 200 ? 0.5 : 1.2;
+  const coldFirst = [...links].sort((a, b) => shareAt(a[metric], frame) - shareAt(b[metric], frame));
+  const paths = coldFirst.map((link) => {
+    const share = shareAt(link[metric], frame);
+    const [from, to] = [groups[link.from], groups[link.to]];
+    for (const end of [link.from, link.to]) worst[end] = Math.max(worst[end], share);
+    const down = link.down > 0 ? `, ${digits(link.down)} down` : '';
+    return svgElement('path', {
+      d: linkShape(from, to),
+      class: link.down === link.count ? 'down' : '',
+      style: `stroke: ${heat(share)}; stroke-width: ${stroke * (1 + 2 * share * share)}px`,
+    }, svgElement('title', {},
+        `${groupName(from)} – ${groupName(to)}: ${counted(link.count, 'link')}${down}, ${valueText(share)}`));
+  });
+  const boxes = groups.map((group, number) => svgElement('rect', {
+    x: group.x - group.size / 2, y: group.y - 8, width: group.size, height: 16, rx: group.row === 0 ? 8 : 3,
+    style: `fill: ${heat(worst[number])}`,
+  }, svgElement('title', {}, `${groupName(group)}: ${valueText(worst[number])}`)));
+  const labels = groups.filter((group) => group.labelled).map((group) =>
+    svgElement('text', {x: group.x, y: group.y + (group.labelAbove ? -14 : 22)}, groupLabel(group)));
+  map.replaceChildren(...paths, ...boxes, ...labels);
+}
+
+function setUpMap() {
+  const {groups, frames_us: frames, links_left_out: leftOut} = run.map;
+  byId('time').max = frames.length - 1;
+  if (run.summary.status === 'deadlock') byId('metric').value = 'pause';
+  byId('map-note').textContent = [
+    'A line shows the worse direction of its link, and a box the worst of its links.',
+    groups.some((group) => group.count > 1) ? 'Nodes are grouped, and a line between groups shows its worst link.' : '',
+    leftOut > 0 ? `The ${digits(leftOut)} quietest lines are left out.` : '',
+    'Hover for figures.',
+  ].join(' ');
+}

@@ -1,0 +1,117 @@
+// The verdict, the findings and the figures without a time axis; then the page is put together.
+const sentence = (text) => text[0].toUpperCase() + text.slice(1);
+
+function showVerdict() {
+  const {status, flows, bytes, slowdown, packets, pfc, queue} = run.summary;
+  document.title = `${run.title} – nodrop`;
+  byId('title').textContent = run.title;
+  byId('fabric').textContent = run.fabric;
+  Object.assign(byId('verdict'), {textContent: sentence(run.verdict), className: status});
+  const figures = [
+    ['Flows completed', flows.completed === flows.total ? digits(flows.total) : `${digits(flows.completed)} of ${digits(flows.total)}`],
+    ['Delivered', sizeText(bytes.delivered)],
+    ['Slowdown, p99', flows.completed > 0 ? `${digits(slowdown.p99)}×` : '–'],
+    ['Packets dropped', digits(packets.dropped)],
+    ['Pause frames', digits(pfc.pause_frames)],
+    ['Peak queue', sizeText(queue.peak_bytes)],
+  ];
+  byId('figures').append(...figures.map(([name, figure]) => element('div', {}, element('dt', {}, name), element('dd', {}, figure))));
+}
+
+function showFindings() {
+  for (const {severity, rule, message, where, fix} of run.findings) {
+    const places = where.filter((place) => !message.includes(place));
+    byId('findings').append(element('div', {className: `finding ${severity}`},
+        element('p', {}, element('span', {className: 'rule'}, `${severity}: ${rule}`), message),
+        fix ? element('p', {}, element('b', {}, 'Try: '), fix) : '',
+        places.length > 0 ? note(`At ${where.join(', ')}`) : ''));
+  }
+  const leftOut = run.finding_count - run.findings.length;
+  if (leftOut > 0) byId('findings').append(note(`summary.json has ${digits(leftOut)} more.`));
+  if (run.finding_count === 0) byId('findings').append(element('p', {}, 'No link, pause or loss stands out as a cause of delay.'));
+}
+
+function showSlowdown() {
+  const rangeText = (decade) => {
+    const [low, high] = [10 ** (decade + 2), 10 ** (decade + 3)].map(sizeText);
+    return decade === 0 ? `under ${high}` : decade === run.sizes.length - 1 ? `from ${low}` : `${low} to ${high}`;
+  };
+  const sizes = run.sizes.map((size, decade) => ({...size, name: rangeText(decade)})).filter(({flows}) => flows > 0);
+  if (sizes.length === 0) return byId('slowdown').append(note('No flow completed.'));
+  const top = 2 * Math.ceil(Math.max(...sizes.map(({p99}) => p99)) / 2);
+  byId('slowdown').append(legend([['median', 'c0'], ['99th percentile', 'c1']]),
+      rows(sizes.map(({name, flows, p50, p99}) => [
+        `${name} (${digits(flows)})`, bar([[p50 / top, 'c0'], [(p99 - p50) / top, 'c1']]), `${digits(p50)}× / ${digits(p99)}×`,
+      ]), [0, top / 2, top].map((times) => `${digits(times)}×`)),
+      note('A flow\'s time over its time alone on the idle fabric. The number of flows is in brackets.'));
+}
+
+function showLatency() {
+  const {fixed_us: fixed, queueing_us: queueing, pause_us: pause, recovery_us: recovery} = run.latency;
+  const whole = fixed + queueing + pause + recovery;
+  if (whole === 0) return byId('latency').append(note('No flow completed.'));
+  const parts = [['Fixed', fixed, 'c2'], ['Queueing', queueing, 'c1'], ['Pause', pause, 'c3'], ['Loss recovery', recovery, 'c4']];
+  byId('latency').append(
+      rows(parts.map(([name, time, colour]) => [name, bar([[time / whole, colour]]), `${timeText(time)}, ${percent(time / whole)}`]),
+          [0, whole / 2, whole].map(timeText)),
+      note(`The mean flow took ${timeText(whole)}. Fixed is its time on the idle fabric. Queueing includes sharing links ` +
+          'and being slowed by congestion control. Pause and loss recovery are estimates.'));
+}
+
+function showRanks() {
+  byId('ranks').hidden = run.jobs.length === 0;
+  byId('ranks').append(legend([['compute', 'c0'], ['both at once', 'c5'], ['communication alone', 'c1']]));
+  for (const job of run.jobs) {
+    const whole = Math.max(job.time_us, 1e-6);
+    byId('ranks').append(element('h3', {}, job.name), rows(job.rows.map((rank) => [
+      rank.name,
+      bar([[(rank.compute_us - rank.hidden_us) / whole, 'c0'], [rank.hidden_us / whole, 'c5'], [rank.exposed_us / whole, 'c1']]),
+      `${percent(rank.exposed_us / whole)} exposed`,
+    ]), [0, whole / 2, whole].map(timeText)));
+  }
+}
+
+function showUplinks() {
+  const {count, shown} = run.uplinks;
+  byId('uplinks').hidden = count === 0;
+  const column = (use, number) => block(`height: ${100 * use}%; background: ${heat(use)}`, `uplink ${number}: ${percent(use)}`);
+  const some = count > shown.length ? ` These are the ${shown.length} most uneven of ${digits(count)} switches.` : '';
+  byId('uplinks').append(
+      rows(shown.map(({name, uses, mean, most}) =>
+        [name, element('div', {className: 'columns'}, ...uses.map(column)), `busiest ${percent(most)}, mean ${percent(mean)}`])),
+      note(`A column is one uplink's use over the run, from 0 to 100%.${some}`));
+}
+
+function showSettings() {
+  byId('command').textContent = run.command;
+  byId('settings').append(...run.settings.map(({title, text}) =>
+    element('details', {}, element('summary', {}, title), element('pre', {}, text))));
+  byId('licence').textContent = JSON.parse(byId('licence-text').textContent);
+}
+
+function setTheme(isDark) {
+  document.documentElement.classList.toggle('dark', isDark);
+  drawCharts();
+}
+
+showVerdict();
+showFindings();
+showSlowdown();
+showLatency();
+showRanks();
+showUplinks();
+showSettings();
+setUpMap();
+setUpCharts();
+const prefersDark = matchMedia('(prefers-color-scheme: dark)');
+setTheme(prefersDark.matches);
+drawMap();
+
+prefersDark.onchange = () => setTheme(prefersDark.matches);
+byId('theme').onclick = () => setTheme(!document.documentElement.classList.contains('dark'));
+byId('metric').onchange = drawMap;
+byId('time').oninput = () => {
+  drawMap();
+  redrawPlots();
+};
+addEventListener('resize', drawMap);

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <string>
+
+#include "simulation/results.hpp"
+
+// What report.html draws. Every list and text in it is bounded, so that the page stays under 5 MB.
+namespace nodrop {
+
+class FlowProfile;
+class Recording;
+
+Value page_data(const Model& model, const Results& results, const Recording& recording, const FlowProfile& flows,
+                const std::string& command);
+
+// Nodes in rows by level, gathered into a few groups, and the links between groups over time.
+Value fabric_map(const Model& model, const Results& results, const Recording& recording);
+
+// At most `most` bytes, cut between characters, and a mark if anything is missing.
+std::string clipped(const std::string& text, std::size_t most = 80);
+
+// The whole page, with its scripts and styles.
+std::string report_page(const Value& data);
+
+}  // namespace nodrop

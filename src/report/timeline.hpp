@@ -1,0 +1,17 @@
+#pragma once
+
+#include <span>
+#include <string>
+
+#include "simulation/simulate.hpp"
+
+namespace nodrop {
+
+class Recording;
+
+// timeline.json, in the Trace Event Format that Perfetto opens: each rank's steps as slices, and as counters the
+// goodput and the queue and paused share of some ports.
+void write_timeline(const Model& model, const Results& results, const Recording& recording,
+                    std::span<const PortId> ports, const std::string& path);
+
+}  // namespace nodrop
