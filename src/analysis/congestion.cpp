@@ -13,10 +13,16 @@ namespace {
 
 bool follows_static_hash(const Model& model) {
   const Fabric& fabric = model.fabric;
-  const auto hashes = [](const auto& settings) { return settings->balance.mode == BalanceMode::ecmp; };
+  const auto hashes = [](const auto& profile) {
+    if (!profile->settings) return true;
+    const BalanceSettings& balance = profile->settings->balance;
+    return balance.mode == BalanceMode::ecmp && balance.fields != HashFields::queue_pair && !balance.udf_offset &&
+           balance.weighting == Weighting::equal && balance.weight == 1 && !balance.lag &&
+           profile->settings->tunnel.shows_flows();
+  };
   const auto keeps_port = [](const auto& nic) { return nic->entropy == Entropy::queue_pair; };
   const auto splits = [](const Value& entry) { return !entry["qps"].is_null() && entry["qps"].text() != "1"; };
-  return std::ranges::all_of(fabric.switch_settings, hashes) && std::ranges::all_of(fabric.nics, keeps_port) &&
+  return std::ranges::all_of(fabric.profiles, hashes) && std::ranges::all_of(fabric.nics, keeps_port) &&
          std::ranges::none_of(model.scenario.traffic.items(), splits) &&
          std::ranges::none_of(model.faults, &FaultEvent::changes_routes);
 }
@@ -51,8 +57,9 @@ Congestion::Congestion(const Model& description, const Results& outcome, std::sp
   for (auto& [port, trips] : blamed) {
     Suspect& suspect = suspects_.emplace_back(Suspect{port, std::move(trips)});
     for (const Trip* trip : suspect.trips) suspect.lost_us += microseconds(lost_time(trip->flow));
+    suspect.delay = time_covered(suspect.trips).scaled(1 - 1 / joint_slowdown(suspect.trips));
   }
-  std::ranges::stable_sort(suspects_, std::greater{}, &Suspect::lost_us);
+  std::ranges::stable_sort(suspects_, std::greater{}, &Suspect::delay);
 }
 
 Congestion::Trips Congestion::crossing(PortId port) const {

@@ -24,7 +24,8 @@ class Congestion {
   struct Suspect {
     PortId port;  // the senders' own, for flows that met no queue
     Trips trips;
-    double lost_us = 0;
+    double lost_us = 0;  // summed over the flows
+    Time delay;          // by the clock: flows that wait together count once
   };
 
   Congestion(const Model& description, const Results& outcome, std::span<const FlowRecord> slow_flows);
@@ -66,9 +67,12 @@ Time time_covered(Congestion::Trips trips);
 // The flows' time over their time on the idle fabric.
 double joint_slowdown(const Congestion::Trips& trips);
 
-// The link that cost flows the most time, and why. Nothing if no link did, or if `collided` says that a finding
-// about hash collisions is there to explain it.
-std::vector<Finding> bottleneck_findings(const Congestion& congestion, bool collided);
+// The links that cost flows the most time, where the reason is known: a slow host or link, a storm, an incast or
+// oversubscription. Hash collisions have a finding of their own.
+std::vector<Finding> bottleneck_findings(const Congestion& congestion);
+
+// For a run with no better explanation: the queue in which flows lost most.
+std::vector<Finding> queueing_findings(const Congestion& congestion);
 
 // Senders that went slowly while every link on their paths had room.
 std::vector<Finding> held_back_findings(const Congestion& congestion);

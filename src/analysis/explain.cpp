@@ -81,6 +81,16 @@ void explain_recovery(Results& results) {
   }
 }
 
+// Then slow flows cost nothing: they were hidden behind compute, or had to share a link anyway.
+bool is_near_ideal(const Model& model, const Results& results) {
+  if (results.status != Status::completed) return false;
+  for (std::size_t entry = 0; entry < model.workload.size(); ++entry) {
+    const std::optional<Time>& ideal = model.workload[entry]->ideal_time;
+    if (ideal && results.traffic[entry].time > ideal->scaled(1.05)) return false;
+  }
+  return results.end <= results.ideal_end.scaled(1.05);
+}
+
 void append(std::vector<Finding>& findings, const std::vector<Finding>& more) {
   findings.insert(findings.end(), more.begin(), more.end());
 }
@@ -89,11 +99,19 @@ void append(std::vector<Finding>& findings, const std::vector<Finding>& more) {
 
 void explain(const Model& model, Results& results, std::span<const FlowRecord> slow_flows) {
   const Congestion congestion(model, results, slow_flows);
-  if (results.status != Status::deadlock) append(results.findings, bottleneck_findings(congestion, false));
+  if (results.status != Status::deadlock) {
+    const std::vector<Finding> bottlenecks = bottleneck_findings(congestion);
+    results.findings.insert(results.findings.begin(), bottlenecks.begin(), bottlenecks.end());
+  }
+  const bool names_a_link =
+      std::ranges::any_of(results.findings, [](const Finding& finding) { return !finding.where.empty(); });
   explain_drops(model, results);
   explain_recovery(results);
   append(results.findings, pause_tree_findings(congestion));
-  append(results.findings, held_back_findings(congestion));
+  if (!results.fabric_failed() && !is_near_ideal(model, results)) {
+    const std::vector<Finding> held_back = held_back_findings(congestion);
+    append(results.findings, names_a_link || !held_back.empty() ? held_back : queueing_findings(congestion));
+  }
   append(results.findings, model.fabric.findings);
   std::ranges::stable_sort(results.findings, {}, &Finding::severity);
 }

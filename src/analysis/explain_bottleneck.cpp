@@ -72,17 +72,24 @@ const FaultEvent* slowing_of(const Model& model, PortId port) {
 
 class Bottleneck {
  public:
-  Bottleneck(const Congestion& congestion, const Congestion::Suspect& suspect)
+  Bottleneck(const Congestion& congestion, const Congestion::Suspect& suspect, bool is_first = true)
       : congestion_(congestion),
         fabric_(congestion.fabric),
         port_(suspect.port),
         label_(fabric_.link_label(port_)),
+        opening_(is_first ? "The bottleneck" : "Another bottleneck"),
         trips_(congestion.crossing(port_)),
-        cost_(fmt::format("The flows that it delayed took {:.1f} times their time alone.",
+        cost_(fmt::format("The flows that it delayed took {:.1f} times as long as alone.",
                           joint_slowdown(suspect.trips))) {}
 
-  std::optional<Finding> slow_host() const {
-    if (!congestion_.faces_slow_host(port_)) return std::nullopt;
+  // For a port that faces a slow host, or whose link a fault slowed.
+  Finding fault() const {
+    if (const FaultEvent* slowing = slowing_of(congestion_.model, port_)) {
+      return finding(
+          "slow-link",
+          fmt::format("it ran at {} in place of {}", to_text(slowing->speed), to_text(fabric_.ports[port_].speed)),
+          "take it out with topology.down, or avoid it with switch.balance.mode = \"adaptive\"");
+    }
     const NodeId host = fabric_.peer_node(port_);
     const std::string& name = fabric_.nodes[host].name;
     const Time paused = congestion_.results.ports[port_].paused;
@@ -97,16 +104,7 @@ class Bottleneck {
     return finding(
         "slow-host",
         fmt::format("{} is a slow host. It took in data more slowly than the link brought it{}", name, pauses),
-        "mend the host, or raise nic.pcie; a lower switch.ecn.min keeps its pauses from spreading");
-  }
-
-  std::optional<Finding> slow_link() const {
-    const FaultEvent* fault = slowing_of(congestion_.model, port_);
-    if (fault == nullptr) return std::nullopt;
-    return finding(
-        "slow-link",
-        fmt::format("it ran at {} in place of {}", to_text(fault->speed), to_text(fabric_.ports[port_].speed)),
-        "take it out with topology.down, or avoid it with switch.balance.mode = \"adaptive\"");
+        "mend the host, or raise nic.pcie; lower switch.ecn.min to keep its pauses from spreading");
   }
 
   // Senders that each serve as many receivers, as in an all-to-all, do not ask more of a link than it has.
@@ -123,8 +121,7 @@ class Bottleneck {
                      fmt::format("an incast. Up to {} senders with {} between them sent to {}, whose link has {}",
                                  with_commas(senders.hosts), to_text(senders.speed),
                                  fabric_.nodes[fabric_.peer_node(last)].name, to_text(fabric_.ports[last].speed)),
-                     "only a faster link (topology.speed) or more receivers end it sooner; a lower switch.ecn.min and "
-                     "switch.ecn.max shorten its queue");
+                     "give the receiver a faster link (topology.speed), or spread the data over more receivers");
     }
     return std::nullopt;
   }
@@ -156,20 +153,21 @@ class Bottleneck {
                 fmt::format("it was in use for {:.0f}% of the run, and a packet waited {} for it on average",
                             100 * link_use(congestion_.model, congestion_.results, port_),
                             rounded_text((1_us).scaled(counters.mean_delay_us()))),
-                "a lower switch.ecn.min and switch.ecn.max shorten its queue");
+                "lower switch.ecn.min and switch.ecn.max to shorten its queue");
     result.severity = Severity::note;
     return result;
   }
 
  private:
   Finding finding(const char* rule, const std::string& reason, const char* fix) const {
-    return {Severity::warning, rule, fmt::format("The bottleneck is {}: {}. {}", label_, reason, cost_), {label_}, fix};
+    return {Severity::warning, rule, fmt::format("{} is {}: {}. {}", opening_, label_, reason, cost_), {label_}, fix};
   }
 
   const Congestion& congestion_;
   const Fabric& fabric_;
   PortId port_;
   std::string label_;
+  const char* opening_;
   Trips trips_;
   std::string cost_;
 };
@@ -194,34 +192,59 @@ Time most_occupied(const Congestion& congestion, const Trips& trips) {
 std::string advice_for_idle_link(const Congestion& congestion, const Congestion::Suspect& suspect) {
   const NicSettings& nic = congestion.fabric.nic(suspect.trips.front()->flow.src);
   if (congestion.results.ports[suspect.port].marked > 0) {
-    return fmt::format("marks cut their rates too far: raise switch.ecn.min and switch.ecn.max{}, or run `nodrop tune`",
+    return fmt::format("raise switch.ecn.min and switch.ecn.max{}, or run `nodrop tune`",
                        nic.cc == "dcqcn" ? ", lower nic.dcqcn.increase_period" : "");
   }
-  return nic.window
-             ? "raise nic.window to the link's speed times the round trip"
-             : "the congestion control is too cautious here: compare others with `nodrop sweep --vary nic.cc=...`";
+  return nic.window ? "raise nic.window to the link's speed times the round trip"
+                    : "compare other congestion controls with `nodrop sweep --vary nic.cc=...`";
+}
+
+// Those that cost at least a quarter of what the worst did.
+std::vector<const Congestion::Suspect*> main_suspects(const Congestion& congestion) {
+  std::vector<const Congestion::Suspect*> suspects;
+  for (const Congestion::Suspect& suspect : congestion.suspects()) {
+    if (suspect.delay < congestion.suspects().front().delay / 4) break;
+    if (joint_slowdown(suspect.trips) >= least_slowdown) suspects.push_back(&suspect);
+  }
+  return suspects;
+}
+
+// A flow that met no queue lost its time to its sender's other flows, or to its sender's pace.
+bool is_senders_link(const Congestion& congestion, const Congestion::Suspect& suspect) {
+  return congestion.fabric.is_host(congestion.fabric.ports[suspect.port].node);
 }
 
 }  // namespace
 
-std::vector<Finding> bottleneck_findings(const Congestion& congestion, bool collided) {
-  const Fabric& fabric = congestion.fabric;
-  double all_lost_us = 0;
-  for (const Congestion::Suspect& suspect : congestion.suspects()) all_lost_us += suspect.lost_us;
-  for (const Congestion::Suspect& suspect : congestion.suspects()) {
-    if (suspect.lost_us < congestion.suspects().front().lost_us / 4) break;
-    if (joint_slowdown(suspect.trips) < least_slowdown) continue;
-    const Bottleneck link(congestion, suspect);
-    if (const auto found = link.slow_host()) return {*found};
-    if (const auto found = link.slow_link()) return {*found};
-    if (fabric.is_host(fabric.ports[suspect.port].node)) continue;  // the sender shared its own link among its flows
-    if (auto found = link.incast()) {
-      if (suspect.lost_us < all_lost_us / 4) found->severity = Severity::note;  // one of many, as random traffic has
-      return {*found};
+std::vector<Finding> bottleneck_findings(const Congestion& congestion) {
+  constexpr std::size_t most_faults = 3;
+  std::vector<Finding> findings;
+  const Congestion::Suspect* worst_healthy = nullptr;
+  for (const Congestion::Suspect* suspect : main_suspects(congestion)) {
+    if (congestion.faces_slow_host(suspect->port) || slowing_of(congestion.model, suspect->port) != nullptr) {
+      if (findings.size() < most_faults) findings.push_back(Bottleneck(congestion, *suspect, findings.empty()).fault());
+    } else if (worst_healthy == nullptr && !is_senders_link(congestion, *suspect)) {
+      worst_healthy = suspect;
     }
-    if (const auto found = link.oversubscription()) return {*found};
-    if (collided) break;
-    return {link.queueing()};
+  }
+  if (worst_healthy == nullptr) return findings;
+
+  const Bottleneck link(congestion, *worst_healthy, findings.empty());
+  if (std::optional<Finding> incast = link.incast()) {
+    double all_lost_us = 0;
+    for (const Congestion::Suspect& suspect : congestion.suspects()) all_lost_us += suspect.lost_us;
+    // Random traffic has many small ones.
+    if (worst_healthy->lost_us < all_lost_us / 4) incast->severity = Severity::note;
+    findings.push_back(*incast);
+  } else if (const std::optional<Finding> oversubscription = link.oversubscription()) {
+    findings.push_back(*oversubscription);
+  }
+  return findings;
+}
+
+std::vector<Finding> queueing_findings(const Congestion& congestion) {
+  for (const Congestion::Suspect* suspect : main_suspects(congestion)) {
+    if (!is_senders_link(congestion, *suspect)) return {Bottleneck(congestion, *suspect).queueing()};
   }
   return {};
 }
@@ -230,7 +253,7 @@ std::vector<Finding> held_back_findings(const Congestion& congestion) {
   constexpr std::size_t suspects_tried = 8;
   constexpr double idle_enough = 0.75;
   const Results& results = congestion.results;
-  if (results.tally.timeouts + results.tally.all_dropped() > 0 || results.fabric_failed()) return {};
+  if (results.tally.timeouts + results.tally.all_dropped() > 0) return {};
   for (std::size_t i = 0; i < congestion.suspects().size() && i < suspects_tried; ++i) {
     const Congestion::Suspect& suspect = congestion.suspects()[i];
     const Time span = time_covered(suspect.trips);

@@ -53,9 +53,7 @@ Finding describe(const Congestion& congestion, const PauseTree& tree) {
   for (std::size_t i = 0; i < tree.ports.size() && i < 8; ++i) {
     if (tree.ports[i] != tree.root) finding.where.push_back(fabric.link_label(tree.ports[i]));
   }
-  finding.fix =
-      "a congestion control (nic.cc) with a lower switch.ecn.min and switch.ecn.max slows the senders before "
-      "PFC does";
+  finding.fix = "lower switch.ecn.min and switch.ecn.max, so that congestion control (nic.cc) acts before PFC does";
   const Trips victims = victims_of(congestion, tree);
   if (victims.empty()) return finding;
 
@@ -69,7 +67,7 @@ Finding describe(const Congestion& congestion, const PauseTree& tree) {
       fmt::format(" {} not bound for that port and took {:.1f} times as long as alone: {}{}.",
                   counted(std::ssize(victims), "victim flow was", "victim flows were"), joint_slowdown(victims),
                   join(names, ", "), victims.size() > names.size() ? " and more" : "");
-  finding.fix += "; switch.scheduler.isolation = true lets the victims pass";
+  finding.fix += "; or set switch.scheduler.isolation = true to let the victims pass";
   return finding;
 }
 
@@ -89,7 +87,8 @@ std::vector<Finding> pause_tree_findings(const Congestion& congestion) {
   }
   std::vector<PauseTree> trees;
   for (auto& [root, tree] : by_root) {
-    if (tree.longest > results.end / 20) trees.push_back(std::move(tree));
+    // A host that pauses only its own link has a finding of its own.
+    if (tree.longest > results.end / 20 && tree.ports != std::vector{root}) trees.push_back(std::move(tree));
   }
   std::ranges::stable_sort(trees, std::greater{}, &PauseTree::longest);
 

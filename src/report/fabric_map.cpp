@@ -27,7 +27,7 @@ struct Grouping {
 // Switches of one level are grouped in their order. Where the hosts are many, they follow their first switch.
 Grouping group_nodes(const Fabric& fabric) {
   constexpr int top_row = 5;
-  constexpr std::int64_t most_alone = 32, groups_in_a_row = 16;
+  constexpr std::int64_t most_alone = 32, most_switches_alone = 24, groups_in_a_row = 16;
   const auto row_of = [&](NodeId node) {
     return fabric.is_host(node) ? 0 : std::clamp<int>(fabric.nodes[node].level, 1, top_row);
   };
@@ -37,7 +37,8 @@ Grouping group_nodes(const Fabric& fabric) {
   std::vector<std::pair<int, std::int64_t>> places(fabric.node_count());
   for (const NodeId node : fabric.switches()) {
     const int row = row_of(node);
-    places[node] = {row, seen[row]++ / (sizes[row] <= most_alone ? 1 : divide_up(sizes[row], groups_in_a_row))};
+    places[node] = {row,
+                    seen[row]++ / (sizes[row] <= most_switches_alone ? 1 : divide_up(sizes[row], groups_in_a_row))};
   }
   for (HostId host = 0; host < fabric.host_count; ++host) {
     const NodeId above = fabric.nodes[host].port_count == 0 ? no_id : fabric.peer_node(fabric.nodes[host].first_port);

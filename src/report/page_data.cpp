@@ -236,9 +236,10 @@ Value page_data(const Model& model, const Results& results, const Recording& rec
                 const std::string& command) {
   const PageData page(model, results, recording);
   const FlowProfile::Latency latency = flows.latency(model, results, recording);
-  Value summary = summary_value(model, results);
-  for (const char* unbounded : {"traffic", "tenants", "findings", "alarms"}) summary.erase(unbounded);
-  summary.erase("run");  // so that the same run gives the same page
+  const Value whole = summary_value(model, results);
+  Value summary;
+  for (const char* key : {"status", "flows", "bytes", "slowdown", "packets", "pfc", "queue"})
+    summary.append(key, whole[key]);
 
   Value data;
   data.append("title", clipped(file_name(model.scenario.file)));

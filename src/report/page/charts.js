@@ -19,7 +19,7 @@ function redrawPlots() {
 function plot(holder, {series, levels = [], text, areMeans = true}) {
   plots.get(holder)?.destroy();
   const highest = Math.max(1e-3, ...series.map(({values}) => Math.max(...values)));
-  const top = 1.1 * Math.max(highest, ...levels.map(({value}) => value).filter((value) => value < 4 * highest));
+  const top = 1.1 * Math.max(highest, ...levels.map(({value}) => value).filter((value) => value < 2.5 * highest));
   const key = legend([
     ...series.map(({name, colour}) => [name, colour]),
     ...levels.map(({name, value, colour}) => [`${name} ${text(value)}${value > top ? ' (off the scale)' : ''}`, colour]),
@@ -59,7 +59,7 @@ function plot(holder, {series, levels = [], text, areMeans = true}) {
     axisLabelFontSize: 11,
     rightGap: 12,
     axes: {
-      x: {axisLabelFormatter: timeText, pixelsPerLabel: 70},
+      x: {axisLabelFormatter: timeText, pixelsPerLabel: 55},
       y: {axisLabelFormatter: (value) => text(value), axisLabelWidth: 58, pixelsPerLabel: 34},
     },
     underlayCallback: underlay,
@@ -110,6 +110,16 @@ function drawPauses() {
   }), [from, (from + until) / 2, until].map(timeText)));
 }
 
+// Paused senders start and stop all the time, and eight such lines hide each other. These are means over wider steps.
+function calmed(values) {
+  const stride = Math.ceil(values.length / 48);
+  return values.map((_, bucket) => {
+    const first = bucket - bucket % stride;
+    const step = values.slice(first, first + stride);
+    return step.reduce((sum, value) => sum + value) / step.length;
+  });
+}
+
 // Canvases do not follow the theme by themselves, so this runs again when it changes.
 function drawCharts() {
   if (byId('queue-plot')) drawQueue();
@@ -119,7 +129,8 @@ function drawCharts() {
         {series: [{name: 'payload delivered', values: run.totals.goodput_gbps, colour: 'c0'}], text: rateText});
   }
   if (byId('senders-plot')) {
-    const series = run.senders.shown.map(({name, gbps}, number) => ({name, values: gbps, colour: `c${number}`}));
+    const series = run.senders.shown.map(({name, gbps}, number) => 
+      ({name, values: calmed(gbps), colour: `c${number}`}));
     plot(byId('senders-plot'), {series, text: rateText});
   }
 }
@@ -131,7 +142,7 @@ function setUpCharts() {
     byId('queues').append(element('select', {id: 'queue-port', ariaLabel: 'Port', onchange: drawQueue}, ...choices),
         element('div', {id: 'queue-plot'}), element('p', {id: 'queue-note', className: 'muted'}));
   } else {
-    byId('queues').append(note('No packet had to wait in a switch.'));
+    sayEmpty('queues', 'No packet had to wait in a switch.');
   }
   const {pauses, senders} = run;
   if (hasTime && pauses.count > 0) {
@@ -139,7 +150,7 @@ function setUpCharts() {
     byId('pauses').append(element('div', {id: 'pause-rows'}),
         note(`${counted(pauses.count, 'port was', 'ports were')} paused${some}. Full colour is paused all the time.`));
   } else {
-    byId('pauses').append(note('No port was paused.'));
+    sayEmpty('pauses', 'No port was paused.');
   }
   if (hasTime && senders.count > 0) {
     byId('throughput').append(element('div', {id: 'throughput-plot'}));
@@ -148,6 +159,6 @@ function setUpCharts() {
       byId('senders').append(note(`${senders.shown.length} of ${digits(senders.count)} senders, evenly spaced from the quietest to the busiest.`));
     }
   } else {
-    for (const id of ['throughput', 'senders']) byId(id).append(note('Nothing was sent.'));
+    for (const id of ['throughput', 'senders']) sayEmpty(id, 'Nothing was sent.');
   }
 }

@@ -10,32 +10,36 @@ const groupName = (group) =>
   (group.count === 1 ? group.first : `${group.first} to ${group.last} (${digits(group.count)})`);
 const shareAt = (shades, frame) => (shades.charCodeAt(frame) - 63) / 63;
 
-// "leaf0" to "leaf7" gives "leaf0–7".
+// The lines of a label: "leaf0" to "leaf7" gives "leaf" and "0–7".
 function groupLabel(group) {
-  const label = group.count === 1 ? group.first : `${group.first}–${group.last.replace(/^\D+(?=\d+$)/, '')}`;
-  return label.length > 18 ? `${label.slice(0, 17)}…` : label;
+  const [first, last] = [group.first, group.last].map((name) => name.match(/^(\D*)(\d+)$/));
+  const lines = group.count === 1 ? [group.first] :
+    first && last && first[1] === last[1] ? [first[1], `${first[2]}–${last[2]}`] : [`${group.first} –`, group.last];
+  return lines.map((line) => (line.length > 16 ? `${line.slice(0, 15)}…` : line));
 }
+
+const labelWidth = (group) => 6.5 * Math.max(...groupLabel(group).map((line) => line.length));
 
 function layOutMap(width) {
   const {groups, links} = run.map;
   const levels = [...new Set(groups.map((group) => group.row))].sort((a, b) => b - a);
   const hasArcs = links.some((link) => link.from !== link.to && groups[link.from].row === levels[0] &&
       groups[link.to].row === levels[0]);
-  const top = hasArcs ? 100 : 36;
+  const top = hasArcs ? 100 : 42;
   const spacing = levels.length > 3 ? 84 : 104;
   levels.forEach((level, depth) => {
     const row = groups.filter((group) => group.row === level);
     const room = width / row.length;
-    const labelEvery = Math.ceil((6.5 * Math.max(...row.map((group) => groupLabel(group).length)) + 8) / room);
+    const labelEvery = Math.ceil((Math.max(...row.map(labelWidth)) + 4) / room);
     row.forEach((group, place) => Object.assign(group, {
       x: room * (place + 0.5),
       y: top + spacing * depth,
-      size: Math.min(room - 2, level === 0 && group.count === 1 ? 16 : 46),
+      size: Math.min(0.85 * room, level === 0 && group.count === 1 ? 16 : 46),
       labelled: place % labelEvery === Math.floor(labelEvery / 2),
       labelAbove: depth === 0 && !hasArcs && levels.length > 1,
     }));
   });
-  return top + spacing * (levels.length - 1) + 32;
+  return top + spacing * (levels.length - 1) + 42;
 }
 
 function linkShape(from, to) {
@@ -53,7 +57,8 @@ function drawMap() {
   byId('scale-top').textContent = valueText(1);
 
   const map = byId('map');
-  map.style.height = `${layOutMap(map.clientWidth)}px`;
+  const width = Math.max(map.clientWidth, 200);
+  map.style.height = `${layOutMap(width)}px`;
   const worst = groups.map(() => 0);
   const stroke = links.length > 200 ? 0.5 : 1.2;
   const coldFirst = [...links].sort((a, b) => shareAt(a[metric], frame) - shareAt(b[metric], frame));
@@ -73,8 +78,12 @@ function drawMap() {
     x: group.x - group.size / 2, y: group.y - 8, width: group.size, height: 16, rx: group.row === 0 ? 8 : 3,
     style: `fill: ${heat(worst[number])}`,
   }, svgElement('title', {}, `${groupName(group)}: ${valueText(worst[number])}`)));
-  const labels = groups.filter((group) => group.labelled).map((group) =>
-    svgElement('text', {x: group.x, y: group.y + (group.labelAbove ? -14 : 22)}, groupLabel(group)));
+  const labels = groups.filter((group) => group.labelled).flatMap((group) => {
+    const x = Math.min(Math.max(group.x, labelWidth(group) / 2), width - labelWidth(group) / 2);
+    const lines = groupLabel(group);
+    const y = group.y + (group.labelAbove ? -1 - 13 * lines.length : 22);
+    return lines.map((line, number) => svgElement('text', {x, y: y + 13 * number}, line));
+  });
   map.replaceChildren(...paths, ...boxes, ...labels);
 }
 

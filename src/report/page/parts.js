@@ -9,7 +9,15 @@ function element(tag, properties, ...children) {
 }
 
 const note = (text) => element('p', {className: 'muted'}, text);
-const digits = (value) => Number(value.toPrecision(value >= 1000 ? 15 : 3)).toLocaleString('en', {maximumFractionDigits: value >= 100 ? 0 : 3});
+
+// Such a section shrinks to a line below the others.
+function sayEmpty(id, text) {
+  byId(id).className = 'empty';
+  byId(id).append(note(text));
+}
+
+const digits = (value) => 
+  value.toLocaleString('en', value >= 100 ? {maximumFractionDigits: 0} : {maximumSignificantDigits: 3});
 const percent = (share) => `${Math.round(100 * share)}%`;
 const counted = (count, noun, plural = `${noun}s`) => `${digits(count)} ${count === 1 ? noun : plural}`;
 

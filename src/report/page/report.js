@@ -23,7 +23,7 @@ function showFindings() {
     const places = where.filter((place) => !message.includes(place));
     byId('findings').append(element('div', {className: `finding ${severity}`},
         element('p', {}, element('span', {className: 'rule'}, `${severity}: ${rule}`), message),
-        fix ? element('p', {}, element('b', {}, 'Try: '), fix) : '',
+        fix ? element('p', {}, element('b', {}, 'Fix: '), fix) : '',
         places.length > 0 ? note(`At ${where.join(', ')}`) : ''));
   }
   const leftOut = run.finding_count - run.findings.length;
@@ -37,22 +37,25 @@ function showSlowdown() {
     return decade === 0 ? `under ${high}` : decade === run.sizes.length - 1 ? `from ${low}` : `${low} to ${high}`;
   };
   const sizes = run.sizes.map((size, decade) => ({...size, name: rangeText(decade)})).filter(({flows}) => flows > 0);
-  if (sizes.length === 0) return byId('slowdown').append(note('No flow completed.'));
+  if (sizes.length === 0) return sayEmpty('slowdown', 'No flow completed.');
   const top = 2 * Math.ceil(Math.max(...sizes.map(({p99}) => p99)) / 2);
   byId('slowdown').append(legend([['median', 'c0'], ['99th percentile', 'c1']]),
       rows(sizes.map(({name, flows, p50, p99}) => [
-        `${name} (${digits(flows)})`, bar([[p50 / top, 'c0'], [(p99 - p50) / top, 'c1']]), `${digits(p50)}× / ${digits(p99)}×`,
+        name,
+        Object.assign(bar([[p50 / top, 'c0'], [(p99 - p50) / top, 'c1']]), {title: counted(flows, 'flow')}),
+        `${digits(p50)}× / ${digits(p99)}×`,
       ]), [0, top / 2, top].map((times) => `${digits(times)}×`)),
-      note('A flow\'s time over its time alone on the idle fabric. The number of flows is in brackets.'));
+      note('A flow\'s time over its time alone on the idle fabric.  Hover for the number of flows.'));
 }
 
 function showLatency() {
   const {fixed_us: fixed, queueing_us: queueing, pause_us: pause, recovery_us: recovery} = run.latency;
   const whole = fixed + queueing + pause + recovery;
-  if (whole === 0) return byId('latency').append(note('No flow completed.'));
+  if (whole === 0) return sayEmpty('latency', 'No flow completed.');
   const parts = [['Fixed', fixed, 'c2'], ['Queueing', queueing, 'c1'], ['Pause', pause, 'c3'], ['Loss recovery', recovery, 'c4']];
   byId('latency').append(
-      rows(parts.map(([name, time, colour]) => [name, bar([[time / whole, colour]]), `${timeText(time)}, ${percent(time / whole)}`]),
+      rows(parts.map(([name, time, colour]) =>
+        [name, bar([[time / whole, colour]]), time > 0 ? `${timeText(time)}, ${percent(time / whole)}` : 'none']),
           [0, whole / 2, whole].map(timeText)),
       note(`The mean flow took ${timeText(whole)}. Fixed is its time on the idle fabric. Queueing includes sharing links ` +
           'and being slowed by congestion control. Pause and loss recovery are estimates.'));
@@ -74,12 +77,14 @@ function showRanks() {
 function showUplinks() {
   const {count, shown} = run.uplinks;
   byId('uplinks').hidden = count === 0;
-  const column = (use, number) => block(`height: ${100 * use}%; background: ${heat(use)}`, `uplink ${number}: ${percent(use)}`);
+  const top = Math.max(0.01, ...shown.map(({most}) => most));
+  const column = (use, number) =>
+    block(`height: ${100 * use / top}%; background: ${heat(use)}`, `uplink ${number}: ${percent(use)}`);
   const some = count > shown.length ? ` These are the ${shown.length} most uneven of ${digits(count)} switches.` : '';
   byId('uplinks').append(
       rows(shown.map(({name, uses, mean, most}) =>
         [name, element('div', {className: 'columns'}, ...uses.map(column)), `busiest ${percent(most)}, mean ${percent(mean)}`])),
-      note(`A column is one uplink's use over the run, from 0 to 100%.${some}`));
+      note(`A column is one uplink's use over the run, from 0 to ${percent(top)}.${some}`));
 }
 
 function showSettings() {
@@ -103,6 +108,8 @@ showUplinks();
 showSettings();
 setUpMap();
 setUpCharts();
+const halves = document.querySelectorAll('section:not(.wide, .empty, [hidden])');
+if (halves.length % 2 === 1) halves[halves.length - 1].className = 'wide';
 const prefersDark = matchMedia('(prefers-color-scheme: dark)');
 setTheme(prefersDark.matches);
 drawMap();
