@@ -33,6 +33,7 @@ constexpr std::array<DropAdvice, drop_cause_names.size()> drop_advice = {{
     {"they were larger than a port's MTU", "raise switch.mtu, or lower nic.rdma_mtu"},
     {"they were for another tenant", "keep the traffic within one tenant"},
     {"a slow host's NIC was full", "use a lossless priority"},
+    {"one of their cells was lost or overdue", "mend the loss, or raise switch.balance.cell_timeout"},
 }};
 
 // The ports with the most of something, as "leaf0:port3 to spine1".

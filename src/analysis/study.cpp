@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "analysis/balance.hpp"
 #include "analysis/expect.hpp"
 #include "analysis/explain.hpp"
 #include "analysis/slow_flows.hpp"
@@ -11,8 +12,10 @@ namespace nodrop {
 
 Results study(const Model& model, RunOptions options) {
   SlowFlows slow(model);
-  options.observers.push_back(&slow);
+  CollisionWatch collisions(model);
+  options.observers.insert(options.observers.end(), {&slow, &collisions});
   Results results = simulate(model, options);
+  add_balance_results(model, collisions, results);
   explain(model, results, slow.flows());
   const std::vector<Finding> unmet = unmet_expectations(model.scenario.expect, summary_value(model, results));
   results.findings.insert(results.findings.begin(), unmet.begin(), unmet.end());

@@ -63,6 +63,21 @@ BufferPlan plan_buffer(const Fabric& fabric, NodeId node) {
   return plan;
 }
 
+void refuse_what_cells_lack(const Fabric& fabric, NodeId node) {
+  const auto refuse = [](const Place& place, const std::string& what) {
+    throw InputError(place, "a scheduled fabric carries cells, which have no " + what,
+                     "remove this setting, or choose another switch.balance.mode");
+  };
+  if (!fabric.static_routes.empty()) refuse(fabric.static_routes.front().place, "static routes");
+  for (const PortId port : fabric.ports_of(node)) {
+    const SwitchSettings& settings = *fabric.profile(port).settings;
+    if (settings.forwarding == Forwarding::cut_through) refuse(settings.given.place_of("forwarding"), "cut-through");
+    if (settings.tunnel.kind != TunnelKind::off) refuse(settings.given.place_of("tunnel.kind"), "tunnels");
+    if (settings.deadlock.prevention != Prevention::off)
+      refuse(settings.given.place_of("deadlock.prevention"), "deadlock prevention");
+  }
+}
+
 void prepare_balancing(Fabric& fabric) {
   const auto uses_cells = [&](NodeId node) { return fabric.settings(node).balance.mode == BalanceMode::cell; };
   for (const NodeId node : fabric.switches()) {
@@ -81,10 +96,7 @@ void prepare_balancing(Fabric& fabric) {
                                    fabric.nodes[without].name),
                        "set balance.mode = \"cell\" on every switch or on none");
     }
-    if (uses_cells(node) && !fabric.static_routes.empty()) {
-      throw InputError(fabric.static_routes.front().place, "a scheduled fabric sends cells over all of its links",
-                       "remove the static routes, or choose another switch.balance.mode");
-    }
+    if (uses_cells(node)) refuse_what_cells_lack(fabric, node);
   }
 }
 

@@ -20,9 +20,11 @@ enum class DropCause : std::uint8_t {
   mtu,
   tenant,
   receiver,
+  reassembly,
 };
-constexpr std::array drop_cause_names = {"headroom",  "buffer",   "egress_limit", "wred", "watchdog", "link_error",
-                                         "link_down", "no_route", "ttl",          "mtu",  "tenant",   "receiver"};
+constexpr std::array drop_cause_names = {"headroom",   "buffer",    "egress_limit", "wred", "watchdog",
+                                         "link_error", "link_down", "no_route",     "ttl",  "mtu",
+                                         "tenant",     "receiver",  "reassembly"};
 
 // What one priority of a port has done, or all of them together.
 struct PortCounters {

@@ -64,6 +64,24 @@ void add_port_figures(Value& summary, const Model& model, const Results& results
   }
 }
 
+Value balance_value(const Fabric& fabric, const std::vector<GroupLoad>& groups) {
+  constexpr std::size_t most_listed = 1000;
+  Value listed = Value::list();
+  double sum = 0;
+  for (const GroupLoad& group : groups) {
+    sum += group.imbalance;
+    if (listed.items().size() == most_listed) continue;
+    listed.push(Value::table({{"switch", fabric.nodes[fabric.ports[group.busiest].node].name},
+                              {"links", group.ports.size()},
+                              {"idle", group.idle},
+                              {"imbalance", group.imbalance},
+                              {"busiest", fabric.link_label(group.busiest)}}));
+  }
+  return Value::table({{"mean_imbalance", groups.empty() ? 1 : sum / static_cast<double>(groups.size())},
+                       {"max_imbalance", groups.empty() ? 1 : groups.front().imbalance},
+                       {"groups", listed}});
+}
+
 }  // namespace
 
 const char* to_text(Status status) {
@@ -88,6 +106,7 @@ Value summary_value(const Model& model, const Results& results) {
                                 {"fct_us", spread(results.flows.time, 1e6)},
                                 {"slowdown", spread(results.flows.slowdown, FlowFigures::slowdown_scale)}});
   add_port_figures(summary, model, results);
+  summary.append("balance", balance_value(model.fabric, results.groups));
 
   Value& mechanisms = summary.append("mechanisms", Value::table());
   for (const MechanismResult& mechanism : results.mechanisms) mechanisms.append(mechanism.name, mechanism.actions);

@@ -49,6 +49,14 @@ struct AlarmRecord {
   std::string what;
 };
 
+// The load on a set of equal next hops.
+struct GroupLoad {
+  std::vector<PortId> ports;
+  PortId busiest;
+  int idle;          // links that carried no data
+  double imbalance;  // the busiest link's bytes over its share by speed
+};
+
 // How the run went on this machine: the only part of the results that can differ between two runs.
 struct RunCost {
   double wall_s = 0;
@@ -66,6 +74,7 @@ struct Results {
   std::vector<FlowFigures> tenants;
   Tally tally;
   std::vector<PortCounters> ports;  // by port, over all priorities
+  std::vector<GroupLoad> groups;    // those that carried data, the most uneven first
   std::vector<MechanismResult> mechanisms;
   std::vector<AlarmRecord> alarms;
   std::vector<Finding> findings;
