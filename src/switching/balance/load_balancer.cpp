@@ -1,6 +1,18 @@
 #include "switching/balance/load_balancer.hpp"
 
 namespace nodrop {
+namespace {
+
+constexpr double kept = 0.75;  // of the average, at each sample
+
+double left_after(std::int64_t samples) {
+  constexpr std::int64_t remembered = 48;  // after which a millionth is left
+  double left = samples > remembered ? 0 : 1;
+  for (std::int64_t sample = 0; sample < samples && left > 0; ++sample) left *= kept;
+  return left;
+}
+
+}  // namespace
 
 LoadBalancer::LoadBalancer(Switch& owner, BalanceMode mode, Time lifetime)
     : Balancer(owner, mode),
@@ -18,11 +30,22 @@ PortIndex LoadBalancer::choose(Cell& cell, Members members) {
     ++actions;
     flow->port = best(cell, members);
     const Rate speed = switch_.port(flow->port).speed();
-    sampled(flow->port).promised += cell.in == Cell::made_here ? 1 : switch_.port(cell.in).speed() / speed;
+    flow->promised = cell.in == Cell::made_here ? 1 : switch_.port(cell.in).speed() / speed;
+    Link& link = sampled(flow->port);
+    link.promised += flow->promised;
+    flow->promised_at = link.sampled;
   }
+  if (cell.packet.has(Packet::last) && settings_.mode != BalanceMode::flow) withdraw_promise(*flow);
   flow->choices = members.size();
   flow->seen = now;
   return flow->port;
+}
+
+// At the end of a message, or short flowlets would weigh as much as long ones and drown the real load.
+void LoadBalancer::withdraw_promise(Placement& flow) {
+  Link& link = sampled(flow.port);
+  const std::int64_t samples = (link.sampled - flow.promised_at).count / settings_.sample_period.count;
+  link.promised = std::max(link.promised - std::exchange(flow.promised, 0) * left_after(samples), 0.0);
 }
 
 // A flow that found the table full stays hashed until it falls silent, or a freed entry would move it in mid-burst.
@@ -47,16 +70,13 @@ void LoadBalancer::on_departure(Cell& cell) { sampled(cell.out).sent += cell.pac
 
 // Takes the samples that are due, so that an idle link needs no timer.
 LoadBalancer::Link& LoadBalancer::sampled(PortIndex port) {
-  constexpr double kept = 0.75;
-  constexpr std::int64_t remembered = 48;  // samples, after which a millionth is left
   Link& link = links_[port];
   const Time period = settings_.sample_period;
   if (switch_.now() - link.sampled < period) return link;
   const std::int64_t samples = (switch_.now() - link.sampled).count / period.count;
   link.sampled += samples * period;
   link.use += (1 - kept) / kept * (switch_.port(port).time_of(std::exchange(link.sent, 0)) / period);
-  double fading = samples > remembered ? 0 : 1;
-  for (std::int64_t sample = 0; sample < samples && fading > 0; ++sample) fading *= kept;
+  const double fading = left_after(samples);
   link.use *= fading;
   link.promised *= fading;
   return link;

@@ -32,11 +32,14 @@ class LoadBalancer : public Balancer {
     double promised = 0;
   };
   struct Placement {
+    Time promised_at;
+    double promised = 0;
     PortIndex port = 0;
     PortIndex choices = 0;
   };
 
   Link& sampled(PortIndex port);
+  void withdraw_promise(Placement& flow);
   FlowTable<Placement>::Entry* entry_of(std::uint64_t flow);
 
   Time lifetime_;
