@@ -17,7 +17,8 @@ class DynamicEcn final : public Mechanism {
   }
 
   bool on_routed(Cell& cell) override {
-    if (cell.packet.kind != Kind::data || egress_profile(switch_, cell).ecn != EcnMode::dynamic) return true;
+    if (cell.packet.kind != Kind::data || cell.in == Cell::made_here) return true;  // put together from cells
+    if (egress_profile(switch_, cell).ecn != EcnMode::dynamic) return true;
     Queue& state = queues_[lane_key(cell.out, cell.priority())];
     state.feeders[lane_key(cell.in, cell.group)] = true;
     ++state.packets;
