@@ -2,6 +2,7 @@
 """Times nodrop on fixed cases, or beside ns-3 and htsim on their own cases, and prints a Markdown table.
 
 Work is counted in data packet-hops: one data packet crossing one link. Times include set-up.
+Peak memory never reads below that of this script, about 17 MB, because a process starts as a copy of its parent.
 """
 
 import shlex
