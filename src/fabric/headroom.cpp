@@ -30,7 +30,9 @@ Bytes worst_case_headroom(const HeadroomInputs& in) {
     if (frame > in.largest_frame) continue;
     worst = std::max(worst, divide_up(wire.count, (frame + in.gap).count) * whole_cells(frame, in.cell));
   }
-  return worst;
+  // With cells smaller than the gap, it is the largest that does.
+  const Bytes cells = whole_cells(in.largest_frame, in.cell), least_wire = cells - in.cell + 1_B + in.gap;
+  return std::max(worst, whole_cells({divide_up(wire.count * cells.count, least_wire.count)}, in.cell));
 }
 
 }  // namespace nodrop

@@ -13,9 +13,9 @@ constexpr Bytes tcp_extra_header{8};
 
 }  // namespace
 
-std::uint16_t Nic::frame_bytes(const Packet& head, std::int64_t payload) const {
+std::uint16_t Nic::frame_bytes(const Packet& head, std::int64_t payload, std::uint16_t first_header) const {
   const WireSettings& wire = fabric_.wire;
-  Bytes frame = wire.header;
+  Bytes frame = wire.header + Bytes{first_header};
   frame +=
       head.has(Packet::tcp) ? Bytes{payload} + tcp_extra_header : whole_cells(Bytes{payload}, wire.payload_multiple);
   if (head.has(Packet::tagged)) frame += WireSettings::vlan_tag;
@@ -72,12 +72,12 @@ QueuePair* Nic::open(const WorkRequest& request) {
 
 Time Nic::idle_time(const QueuePair& pair, Bytes size, std::uint16_t first_header) {
   const std::int64_t mtu = pair.head.payload, packets = std::max<std::int64_t>(divide_up(size.count, mtu), 1);
-  const int last = frame_bytes(pair.head, size.count - (packets - 1) * mtu);
+  const int last = frame_bytes(pair.head, size.count - (packets - 1) * mtu, packets == 1 ? first_header : 0);
   const int telemetry = pair.head.has(Packet::telemetry) ? fabric_.wire.telemetry.count : 0;
   const FrameTrain train{.packets = packets,
-                         .first_bytes = (packets == 1 ? last : pair.head.bytes) + first_header,
+                         .first_bytes = packets == 1 ? last : pair.head.bytes + first_header,
                          .full_bytes = pair.head.bytes,
-                         .last_bytes = last + (packets == 1 ? first_header : 0),
+                         .last_bytes = last,
                          .ack_bytes = ack_bytes_ + telemetry,
                          .least_spacing_ps = has_bus_limit_ ? static_cast<double>(bus_.time_of(mtu).count) : 0};
   return paths_.idle_time(pair.head, train, scratch_);

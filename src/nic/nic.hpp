@@ -139,7 +139,7 @@ class Nic : public Actor {
   void complete_works(QueuePair& pair);
   void fail(QueuePair& pair);
   Time idle_time(const QueuePair& pair, Bytes size, std::uint16_t first_header);
-  std::uint16_t frame_bytes(const Packet& head, std::int64_t payload) const;
+  std::uint16_t frame_bytes(const Packet& head, std::int64_t payload, std::uint16_t first_header = 0) const;
 
   // sender.cpp: unusual packets, congestion signals and loss recovery.
   void make_special_packet(QueuePair& pair, Packet& packet);

@@ -15,14 +15,14 @@ Nic::Nic(const Fabric& fabric, HostId host, const Paths& paths, const AlgorithmS
       settings_(fabric.nic(host)),
       paths_(paths),
       routes_(&fabric.routes),
-      client_(software),
-      cnp_interval_(algorithms.dcqcn().cnp_interval) {
+      client_(software) {
   ack_bytes_ = (fabric.wire.ack + (settings_.vlan ? WireSettings::vlan_tag : 0_B)).count;
   tag_flag_ = settings_.vlan ? Packet::tagged : 0;
   reply_stop_mask_ = settings_.acks_obey_pause ? 0xff : 0;
   for (int priority = 0; priority < priority_count; ++priority) dscp_[priority] = settings_.dscp_of(priority);
   ports_.reserve(fabric.nodes[host].port_count);
   for (const PortId id : fabric.ports_of(host)) ports_.push_back({Transceiver(fabric, id, workspace)});
+  if (!ports_.empty()) cnp_interval_ = algorithms.dcqcn().cnp_interval.at(ports_[0].link.speed());
   has_bus_limit_ = settings_.pcie.has_value();
   if (settings_.pcie) bus_.set_rate(static_cast<double>(settings_.pcie->count));
   set_host_rate(std::nullopt);

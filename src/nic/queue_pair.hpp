@@ -69,7 +69,10 @@ struct alignas(64) QueuePair {
   std::int64_t idle_size = -1;  // the last message size whose idle time was worked out
   Time idle_time;
 
-  bool can_send() const { return (next < posted_end && next - unacked < window) || !resend.empty(); }
+  // A window that has shrunk may hold it back only for an ACK that it has asked for.
+  bool can_send() const {
+    return (next < posted_end && (next - unacked < window || awaited <= unacked)) || !resend.empty();
+  }
   bool is_idle() const { return unacked == posted_end; }
   std::int64_t widen(std::uint32_t psn) const {
     return unacked + static_cast<std::int32_t>(psn - static_cast<std::uint32_t>(unacked));

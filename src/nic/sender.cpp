@@ -27,14 +27,12 @@ void Nic::make_special_packet(QueuePair& pair, Packet& packet) {
   if (is_last) {
     packet.flags |= Packet::last | Packet::ack_request;
     packet.payload = work.last_payload;
-    packet.bytes = frame_bytes(packet, work.last_payload);
     if (pair.next == work.end && work.end < pair.posted_end)
       pair.next_send = std::max(pair.next_send, (&work + 1)->ready);
   }
-  if (psn == work.first) {
-    packet.flags |= Packet::first;
-    packet.bytes += work.first_header;
-  }
+  const bool is_first = psn == work.first;
+  if (is_first) packet.flags |= Packet::first;
+  if (is_first || is_last) packet.bytes = frame_bytes(packet, packet.payload, is_first ? work.first_header : 0);
   const bool has_notice = is_last && work.notice.purpose != Notice::none;
   if (has_notice || packet.has(Packet::telemetry)) packet.tail = context_.new_tail();
   if (has_notice) context_.tail(packet).notice = work.notice;
@@ -68,8 +66,6 @@ void Nic::obey_control(QueuePair& pair) {
   }
   if (!window) return;
   pair.window = std::clamp<std::int64_t>(divide_up(window->count, pair.head.payload), 1, QueuePair::most_outstanding);
-  // It may wait only for an ACK that it has asked for.
-  if (pair.awaited <= pair.unacked) pair.window = std::max(pair.window, pair.next - pair.unacked + 1);
 }
 
 void Nic::catch_up(QueuePair& pair) {

@@ -35,7 +35,10 @@ Machine::Machine(const Model& description, const RunOptions& options)
       const Algorithm& algorithm = model_.algorithms->of(id).of(traffic->channel);
       switching_plan_.telemetry |= (algorithm.packet_flags & Packet::telemetry) != 0;
       switching_plan_.qcn |= (algorithm.packet_flags & Packet::wants_feedback) != 0;
-      switching_plan_.increase_period = std::min(switching_plan_.increase_period, algorithm.increase_period);
+      for (const PortId link : fabric_.ports_of(id)) {
+        switching_plan_.increase_period =
+            std::min(switching_plan_.increase_period, algorithm.increase_period.at(fabric_.ports[link].speed));
+      }
     }
   }
   for (const FaultEvent& fault : model_.faults)

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <functional>
 #include <memory>
@@ -47,14 +48,22 @@ class CongestionControl {
   std::int64_t due_bytes = INT64_MAX;
 };
 
+// A time that may shrink on links above 100G, to at most a quarter, so that it spans as many packets as it does there.
+struct LinePeriod {
+  Time time;
+  bool shrinks = false;
+
+  Time at(Rate line) const { return shrinks ? time.scaled(std::clamp(100_Gbps / line, 0.25, 1.0)) : time; }
+};
+
 // A congestion control with its settings.
 struct Algorithm {
   std::uint16_t packet_flags = 0;  // what it asks of switches and of the receiver
   bool ecn_capable = true;
   bool follows_acks = false;       // otherwise its state is made at the first notification
   bool moves_next_packet = false;  // a new rate also applies to the gap that is running
-  Time cnp_interval;
-  Time increase_period = never;
+  LinePeriod cnp_interval;
+  LinePeriod increase_period{never};
   Time message_cost;  // of the host's processor
   std::optional<Time> timeout;
   std::function<std::unique_ptr<CongestionControl>(const PathFacts&)> make;  // null for none

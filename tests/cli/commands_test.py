@@ -1,0 +1,126 @@
+"""The commands as a new user meets them."""
+
+import csv
+import json
+import os
+import pty
+import signal
+import subprocess
+import time
+import unittest
+
+from program import PROGRAM, ROOT, ProgramTest
+
+PLAIN = """[topology]
+kind = "star"
+hosts = 3
+
+[[traffic]]
+kind = "incast"
+from = "1-2"
+to = 0
+size = "1MB"
+"""
+
+
+class Examples(ProgramTest):
+    def test_every_example_meets_its_own_expectations(self):
+        examples = sorted((ROOT / "examples").glob("*.toml"))
+        self.assertGreater(len(examples), 20)
+        for example in examples:
+            with self.subTest(example.name):
+                text = example.read_text()
+                self.assertIn("[expect]", text)
+                self.call("init", example.stem)
+                summary = self.ask("run", example.name, status=1 if "exit status 1" in text else 0)
+                self.assertEqual([finding for finding in summary["findings"] if finding["rule"] == "expect"], [])
+
+    def test_init_lists_the_examples_and_overwrites_nothing(self):
+        self.assertIn("incast", self.call("init").stdout)
+        self.write("scenario.toml", "mine")
+        self.assertIn("exists", self.call("init", status=2).stderr)
+        self.assertEqual((self.folder / "scenario.toml").read_text(), "mine")
+        self.assertIn('"incast"?', self.call("init", "incats", status=2).stderr)
+
+
+class Reference(ProgramTest):
+    def test_the_page_is_current(self):
+        page = (ROOT / "docs/reference.md").read_text()
+        self.assertTrue(self.call("schema", "--markdown").stdout == page,
+                        "run: build/nodrop schema --markdown > docs/reference.md")
+
+    def test_the_schema_has_the_keys(self):
+        keys = json.loads(self.call("schema").stdout)["properties"]
+        self.assertEqual(keys["switch"]["properties"]["ecn"]["properties"]["probability"]["default"], 0.2)
+        self.assertIn("preset", keys["nic"]["properties"]["dcqcn"]["properties"])
+        self.assertIn("size", keys["traffic"]["items"]["properties"])
+
+
+class Running(ProgramTest):
+    def start(self, *arguments, **options):
+        self.write("long.toml", PLAIN.replace("1MB", "10TB"))
+        child = subprocess.Popen([PROGRAM, "run", "long.toml", *arguments], cwd=self.folder, stdout=subprocess.PIPE,
+                                 **options)
+        self.addCleanup(child.stdout.close)
+        self.addCleanup(child.kill)
+        return child
+
+    def test_files_agree_with_the_summary(self):
+        summary = self.ask("run", self.write("s.toml", PLAIN), "--out", "a/b")
+        self.assertEqual(json.loads((self.folder / "a/b/summary.json").read_text()), summary)
+        flows = list(csv.DictReader((self.folder / "a/b/flows.csv").read_text().splitlines()))
+        self.assertEqual(sorted(row["src"] for row in flows), ["host1", "host2"])
+        self.assertEqual(max(float(row["fct_us"]) for row in flows), summary["fct_us"]["max"])
+        ports = list(csv.DictReader((self.folder / "a/b/ports.csv").read_text().splitlines()))
+        self.assertEqual([row["tx_frames"] for row in ports if row["peer"] == "host0"], [str(2 * 245)])
+
+    def test_ctrl_c_gives_the_results_so_far_after_a_progress_bar(self):
+        terminal, its_other_end = pty.openpty()
+        self.addCleanup(os.close, terminal)
+        child = self.start("--json", "--out", "out", stderr=its_other_end)
+        os.close(its_other_end)
+        self.assertIn(b"%", os.read(terminal, 1000))
+        child.send_signal(signal.SIGINT)
+        summary = json.loads(child.communicate(timeout=60)[0])
+        self.assertEqual((child.returncode, summary["status"]), (130, "interrupted"))
+        self.assertGreater(summary["bytes"]["delivered"], 0)
+        self.assertEqual((self.folder / "out/flows.csv").read_text().count("unfinished"), 2)
+
+    def test_a_killed_run_leaves_the_old_results(self):
+        self.call("run", self.write("s.toml", PLAIN), "--out", "out")
+        before = (self.folder / "out/flows.csv").read_text()
+        child = self.start("--out", "out")
+        while not list((self.folder / "out").glob("flows.csv.*")):
+            time.sleep(0.01)
+        child.kill()
+        child.wait()
+        self.assertEqual((self.folder / "out/flows.csv").read_text(), before)
+
+    def test_a_full_disk_is_an_error(self):
+        (self.folder / "out").mkdir()
+        (self.folder / "out/ports.csv").symlink_to("/dev/full")
+        self.assertIn("No space left", self.call("run", self.write("s.toml", PLAIN), "--out", "out", status=3).stderr)
+
+    def test_expectations_set_the_exit_status(self):
+        def status(bound, expected):
+            return self.call("run", self.write("s.toml", f"{PLAIN}[expect]\n{bound}\n"), status=expected)
+
+        for bound in ('end_us = "160..170"', 'end_us = { max = "1ms" }', '"fct_us.max" = ">= 100"',
+                      'traffic.incast.goodput_gbps = "> 90"', 'status = "Completed"'):
+            status(bound, 0)
+        self.assertIn("expected < 100", status('end_us = "< 100"', 1).stdout)
+        self.assertIn('s.toml:11:18: the summary has no figure "droped"', status("packets.droped = 0", 2).stderr)
+        self.assertIn("s.toml:11", status('end_us = "soon"', 2).stderr)
+
+    def test_bad_usage_is_status_2(self):
+        self.write("s.toml", PLAIN)
+        for arguments, word in ((["rnu"], '"run"?'), (["run"], "SCENARIO"), (["run", "none.toml"], "none.toml"),
+                                (["run", "s.toml", "--threads", "0"], "--threads"), (["run", "."], "folder"),
+                                (["run", "s.toml", "--set", "seed"], "KEY=VALUE"),
+                                (["show", "s.toml", "--set", "nic.cc=fast"], "fast"),
+                                (["show", "s.toml", "--set", "traffic.incast.to=9"], "9")):
+            self.assertIn(word, self.call(*arguments, status=2).stderr)
+
+
+if __name__ == "__main__":
+    unittest.main()
