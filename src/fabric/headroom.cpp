@@ -25,9 +25,11 @@ Bytes bytes_after_pause(const HeadroomInputs& in) {
 Bytes worst_case_headroom(const HeadroomInputs& in) {
   const Bytes wire = bytes_after_pause(in);
   Bytes worst;
-  // The worst frame is the smallest, or the first that spills into one more cell.
-  for (const Bytes frame : {in.smallest_frame, whole_cells(in.smallest_frame, in.cell) + 1_B}) {
-    if (frame > in.largest_frame) continue;
+  // The worst frame is the smallest, or the first that spills into one more cell; the last, if a cell is less than a
+  // gap.
+  for (const Bytes frame : {in.smallest_frame, whole_cells(in.smallest_frame, in.cell) + 1_B,
+                            whole_cells(in.largest_frame, in.cell) - in.cell + 1_B}) {
+    if (frame < in.smallest_frame || frame > in.largest_frame) continue;
     worst = std::max(worst, divide_up(wire.count, (frame + in.gap).count) * whole_cells(frame, in.cell));
   }
   // With cells smaller than the gap, it is the largest that does.
