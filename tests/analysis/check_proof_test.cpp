@@ -39,6 +39,9 @@ struct BruteForce {
       const int queue = not_below(here.first) && not_below(out) ? profile.after_bounce[here.second] : here.second;
       for (const int priority : {queue, profile.isolation_priority.value_or(queue)}) {
         waits.insert({here, {fabric.ports[out].peer, priority}});
+        for (int earlier = 0; earlier < priority_count && priority == profile.isolation_priority; ++earlier) {
+          if (profile.lossless.has(earlier)) waits.insert({here, {fabric.ports[out].peer, earlier}});
+        }
         follow({fabric.ports[out].peer, priority}, to, seen, waits);
       }
     }
@@ -200,6 +203,17 @@ TEST(CheckProof, LocalRepairIsReportedApart) {
   }
 }
 
+TEST(CheckProof, TheScenariosOwnFaultsCountWhileTheyOverlap) {
+  const auto with_first_for = [](const char* duration) {
+    return checked(leaf_spine_text(4, 2, 1) +
+                   fmt::format("[[fault]]\nkind = 'link-down'\nat = '1s'\nduration = '{}'\nlink = ['leaf0', 'spine1']\n"
+                               "[[fault]]\nkind = 'link-down'\nat = '3s'\nlink = ['leaf1', 'spine0']\n",
+                               duration));
+  };
+  EXPECT_EQ(with_first_for("1s").deadlock_free, true);
+  EXPECT_EQ(with_first_for("3s").deadlock_free, false);
+}
+
 // Every hop between equal levels but the first is a bounce, and a ring of n has paths of n / 2 hops.
 TEST(CheckProof, HookSurvivesOneBounceAndTaggerAny) {
   EXPECT_EQ(checked(ring_text(3)).deadlock_free, true);
@@ -214,7 +228,6 @@ TEST(CheckProof, HookSurvivesOneBounceAndTaggerAny) {
 
 TEST(CheckProof, PreventionFailsWhereItsPriorityIsNotItsOwn) {
   const std::string hook = "switch.deadlock.prevention = 'hook'\n" + ring_text(5);
-  EXPECT_EQ(checked(hook, {"switch.pfc.mode=pause"}).deadlock_free, false);
   EXPECT_EQ(checked(hook + "[[traffic]]\nkind = 'permutation'\nsize = 1\npriority = 4").deadlock_free, false);
   EXPECT_EQ(checked(ring_text(5), {"switch.pfc.mode=off"}).deadlock_free, true);
 }

@@ -189,6 +189,8 @@ TEST(CheckRules, UnreachableHostsAreNamed) {
               AllOf(StartsWith("host4"), HasSubstr("12 hosts")));
   const std::string crossed = clos + "down = [['leaf0', 'spine1'], ['leaf1', 'spine0']]";
   EXPECT_THAT(found("unreachable", crossed), IsEmpty());
+  EXPECT_THAT(found("unreachable", crossed + "\n[[tenant]]\nname = 'a'\nhosts = '0-3'", {"routing.model=up-down"}),
+              IsEmpty());
   EXPECT_EQ(found("unreachable", crossed, {"routing.model=up-down"}).at(0).severity, error);
   EXPECT_THAT(found("unreachable", "topology = { kind = 'custom', hosts = 2, links = [[0, 1]] }"), IsEmpty());
 }

@@ -4,6 +4,7 @@
 
 #include "analysis/check/deadlock_search.hpp"
 #include "analysis/check/rules.hpp"
+#include "formats/config/origins.hpp"
 #include "scenario/reference.hpp"
 #include "simulation/model.hpp"
 
@@ -34,7 +35,7 @@ std::vector<Rule> all_rules() {
 }
 
 CheckResult apply_rules(const Model& model, const CheckOptions& options, bool before_run) {
-  constexpr std::int64_t work_before_run = 200'000'000;
+  constexpr std::int64_t work_before_run = 200'000'000, usual_work = 2'000'000'000;
   const Value& table = model.scenario.check;
   const auto settings = read_settings<CheckSettings>(table, "check");
   std::vector<std::string> ids = {"deadlock-cycle", "transient-cycle", "bounce-limit", "search-incomplete"};
@@ -44,14 +45,19 @@ CheckResult apply_rules(const Model& model, const CheckOptions& options, bool be
 
   const Survey survey(model);
   CheckResult result;
-  if (!before_run || dependency_work(model.fabric) <= work_before_run) {
-    search_deadlocks(survey, options.failures, settings, result, flaws);
+  const std::int64_t work = dependency_work(model.fabric);
+  const std::int64_t max_cases = settings.max_cases.value_or(std::max<std::int64_t>(usual_work / work, 4));
+  if (!before_run) {
+    search_deadlocks(survey, options.failures, max_cases, result, flaws);
+  } else if (work <= work_before_run) {
+    search_deadlocks(survey, 0, work_before_run / 4 / work, result, flaws);
   }
   for (const Rule& rule : all_rules()) {
     if (rule.finds_errors || !before_run) rule.apply(survey, flaws);
   }
   for (const Finding& finding : model.fabric.findings) flaws.of_fabric(finding);
   result.findings = flaws.findings();
+  point_at_configurations(model.scenario, model.fabric, result.findings);
   return result;
 }
 

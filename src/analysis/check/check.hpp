@@ -30,12 +30,14 @@ struct CycleStep {
 struct BufferCycle {
   std::vector<CycleStep> steps;
   std::vector<PortId> failed;  // one end of each link that must fail first
+  bool scripted = false;       // the scenario's own faults take those links down
 };
 
 struct FailureSearch {
   int failures = 0;
   int complete_up_to = 0;     // every combination of this many links or fewer was covered
   std::int64_t links = 0;     // that can fail
+  bool all_faults = true;     // every state that the scenario's own faults bring about was covered
   std::int64_t examined = 0;  // combinations; each stands for all that are symmetric to it
 };
 
@@ -52,7 +54,7 @@ struct CheckResult {
 // These throw InputError for a mistake in [check].
 CheckResult check(const Model& model, const CheckOptions& options = {});
 
-// The errors that are not waived. To stay quick, it leaves out the cycle search from some 40,000 hosts on.
+// The errors that are not waived. To stay quick, it leaves out the cycle search from some 30,000 hosts on.
 std::vector<Finding> errors_before_run(const Model& model);
 
 // [check], for the schema and the reference page.

@@ -3,19 +3,18 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "analysis/check/dependencies.hpp"
 #include "analysis/check/symmetry.hpp"
 #include "core/quantity_text.hpp"
 #include "core/text.hpp"
-#include "core/toml.hpp"
+#include "simulation/model.hpp"
 
 namespace nodrop {
 namespace {
 
 using Links = std::vector<PortId>;
-
-constexpr std::int64_t usual_work = 2'000'000'000;
 
 Routes routes_without(const Fabric& fabric, const Links& failed) {
   std::vector<bool> live = live_ports(fabric);
@@ -23,16 +22,67 @@ Routes routes_without(const Fabric& fabric, const Links& failed) {
   return {fabric, fabric.routing.model, live};
 }
 
-void examine(const Survey& survey, const Links& failed, CheckResult& result) {
-  const Routes routes = routes_without(survey.fabric, failed);
+// Routes change from `before` to `after`, which lack the links `failed`. Returns where packets then turn lossy.
+std::vector<PortId> examine(const Survey& survey, const Routes& before, const Routes& after, const Links& failed,
+                            bool scripted, CheckResult& result) {
   ++result.search.examined;
-  if (auto steps = trace_dependencies(survey, routes, routes).cycle; !steps.empty()) {
-    result.cycle = {std::move(steps), failed};
-  }
+  Dependencies converged = trace_dependencies(survey, after, after);
+  if (!converged.cycle.empty()) result.cycle = {std::move(converged.cycle), failed, scripted};
   const RoutingSettings& routing = survey.fabric.routing;
-  if (result.transient_cycle || result.cycle || routing.converge <= routing.detect) return;
-  if (auto steps = trace_dependencies(survey, survey.fabric.routes, routes).cycle; !steps.empty()) {
-    result.transient_cycle = {std::move(steps), failed};
+  if (!result.transient_cycle && !result.cycle && routing.converge > routing.detect) {
+    std::vector<CycleStep> steps = trace_dependencies(survey, before, after).cycle;
+    if (!steps.empty()) result.transient_cycle = {std::move(steps), failed, scripted};
+  }
+  return converged.turn_lossy;
+}
+
+// The links and switches that the scenario's faults have taken down so far.
+class Outages {
+ public:
+  explicit Outages(const Fabric& fabric)
+      : fabric_(fabric), link_up_(live_ports(fabric)), node_down_(fabric.node_count()) {}
+
+  void apply(const FaultEvent& event) {
+    for (const PortId port : event.links) link_up_[port] = link_up_[fabric_.ports[port].peer] = !event.begins;
+    for (const NodeId node : event.nodes) node_down_[node] = event.begins;
+  }
+
+  std::vector<bool> live() const {
+    std::vector<bool> live = link_up_;
+    for (PortId port = 0; port < live.size(); ++port) {
+      if (live[port] && (node_down_[fabric_.ports[port].node] || node_down_[fabric_.peer_node(port)]))
+        live[port] = false;
+    }
+    return live;
+  }
+
+ private:
+  const Fabric& fabric_;
+  std::vector<bool> link_up_, node_down_;
+};
+
+void search_faults(const Survey& survey, std::int64_t max_cases, CheckResult& result, std::vector<PortId>& turn_lossy) {
+  const Fabric& fabric = survey.fabric;
+  const std::vector<FaultEvent>& events = survey.model.faults;
+  if (std::ranges::none_of(events, &FaultEvent::changes_routes)) return;
+  Outages outages(fabric);
+  std::vector<bool> before = live_ports(fabric);
+  std::set<std::vector<bool>> seen = {before};
+  for (std::size_t i = 0; i < events.size() && !result.cycle; ++i) {
+    if (events[i].changes_routes()) outages.apply(events[i]);
+    if (i + 1 < events.size() && events[i + 1].at == events[i].at) continue;
+    const std::vector<bool> earlier = std::exchange(before, outages.live()), live = before;
+    if (!seen.insert(live).second) continue;
+    result.search.all_faults = result.search.examined < max_cases;
+    if (!result.search.all_faults) return result.deadlock_free.reset();
+    Links failed;
+    for (PortId port = 0; port < live.size(); ++port) {
+      if (fabric.ports[port].is_live() && !live[port] && port < fabric.ports[port].peer) failed.push_back(port);
+    }
+    const RoutingModel model = fabric.routing.model;
+    const std::vector<PortId> lossy =
+        examine(survey, {fabric, model, earlier}, {fabric, model, live}, failed, true, result);
+    turn_lossy.insert(turn_lossy.end(), lossy.begin(), lossy.end());
   }
 }
 
@@ -51,7 +101,7 @@ void search_failures(const Survey& survey, std::int64_t max_cases, CheckResult& 
         failed.insert(std::ranges::upper_bound(failed, link), link);
         if (!larger.insert(failed).second) continue;
         if (search.examined == max_cases) return result.deadlock_free.reset();
-        examine(survey, failed, result);
+        examine(survey, survey.fabric.routes, routes_without(survey.fabric, failed), failed, false, result);
         if (result.cycle) return;
       }
     }
@@ -75,32 +125,31 @@ std::string cycle_text(const Fabric& fabric, const BufferCycle& cycle) {
                      abridged(switches, 16), abridged(flows, 16));
 }
 
-std::string failures_text(const Fabric& fabric, const Links& failed) {
+std::string failures_text(const Fabric& fabric, const BufferCycle& cycle) {
+  if (cycle.failed.empty()) return cycle.scripted ? "when the scenario's faults bring links up, " : "";
   std::vector<std::string> names;
-  for (const PortId port : failed) {
+  for (const PortId port : cycle.failed) {
     const Value ends = link_value(fabric, port);
     names.push_back(ends.items()[0].text() + " to " + ends.items()[1].text());
   }
-  return fmt::format("if the {} {} {}", failed.size() == 1 ? "link" : "links", join(names, " and "),
-                     failed.size() == 1 ? "fails" : "fail");
+  const bool one = names.size() == 1;
+  return fmt::format("{} the {} {} {}, ", cycle.scripted ? "when" : "if", one ? "link" : "links",
+                     names.size() == 2 ? join(names, " and ") : abridged(names, 16), one ? "fails" : "fail");
 }
 
 std::string cure_for(const Fabric& fabric, const BufferCycle& cycle, bool transient) {
   const auto any_port = [&](const auto& holds) {
-    return std::ranges::any_of(cycle.steps,
-                               [&](const CycleStep& step) { return holds(fabric.profile(step.port), step); });
+    return std::ranges::any_of(cycle.steps, [&](const CycleStep& step) { return holds(fabric.profile(step.port)); });
   };
-  if (any_port([](const PortProfile& port, const CycleStep&) { return port.flow_control == FlowControl::pause; })) {
+  if (any_port([](const PortProfile& port) { return port.flow_control == FlowControl::pause; })) {
     return "[[override]]\nswitch.pfc.mode = \"pfc\"\nswitch.deadlock.prevention = \"tagger\"\n"
            "# PAUSE stops every priority, so prevention needs PFC.";
   }
-  if (any_port(
-          [](const PortProfile& port, const CycleStep& step) { return port.isolation_priority == step.priority; })) {
+  if (any_port([](const PortProfile& port) { return port.isolation_priority.has_value(); })) {
     return "[[override]]\nswitch.scheduler.isolation = false\nswitch.deadlock.prevention = \"tagger\"\n"
            "# Isolated flows share one priority, however often they bounce.";
   }
-  const bool rewritten =
-      any_port([](const PortProfile& port, const CycleStep&) { return !port.settings->deadlock.rewrite.empty(); });
+  const bool rewritten = any_port([](const PortProfile& port) { return !port.settings->deadlock.rewrite.empty(); });
   return fmt::format("[[override]]\nswitch.deadlock.prevention = \"tagger\"\n{}{}",
                      rewritten ? "# Also take out switch.deadlock.rewrite.\n" : "",
                      transient ? "# Or let a watchdog clear it: switch.deadlock.detect."
@@ -109,7 +158,7 @@ std::string cure_for(const Fabric& fabric, const BufferCycle& cycle, bool transi
 
 Finding cycle_finding(const Fabric& fabric, const BufferCycle& cycle, bool transient) {
   Finding finding{transient ? Severity::warning : Severity::error, transient ? "transient-cycle" : "deadlock-cycle"};
-  if (!cycle.failed.empty()) finding.message = failures_text(fabric, cycle.failed) + ", ";
+  finding.message = failures_text(fabric, cycle);
   if (transient) {
     finding.message += fmt::format("then for the {} between local repair and convergence ",
                                    rounded_text(fabric.routing.converge - fabric.routing.detect));
@@ -121,12 +170,14 @@ Finding cycle_finding(const Fabric& fabric, const BufferCycle& cycle, bool trans
 }
 
 Finding incomplete_finding(const FailureSearch& search) {
+  const std::string covered =
+      !search.all_faults ? "it did not cover all of the scenario's own faults"
+                         : fmt::format("it covered every combination of up to {}, but not all of {}",
+                                       counted(search.complete_up_to, "failed link"), search.complete_up_to + 1);
   return {Severity::warning,
           "search-incomplete",
-          fmt::format("the search stopped after {}: it covered every combination of up to {}, but not all of {}",
-                      counted(search.examined, "case"), counted(search.complete_up_to, "failed link"),
-                      search.complete_up_to + 1),
-          {"--failures"},
+          fmt::format("the search stopped after {}: {}", counted(search.examined, "case"), covered),
+          {"check.max_cases"},
           fmt::format("[check]\nmax_cases = {}", std::min<std::int64_t>(10 * search.examined, 100'000'000))};
 }
 
@@ -151,19 +202,15 @@ std::int64_t dependency_work(const Fabric& fabric) {
   return (fabric.routes.class_count() + 20) * between_switches + 20 * std::int64_t{fabric.host_count} + 2000;
 }
 
-void search_deadlocks(const Survey& survey, int failures, const CheckSettings& settings, CheckResult& result,
-                      Flaws& flaws) {
+void search_deadlocks(const Survey& survey, int failures, std::int64_t max_cases, CheckResult& result, Flaws& flaws) {
   const Fabric& fabric = survey.fabric;
   Dependencies now = trace_dependencies(survey, fabric.routes, fabric.routes);
-  report_lossy_bounces(fabric, now.turn_lossy, flaws);
   result.deadlock_free = true;
   result.search.failures = failures;
-  if (!now.cycle.empty()) {
-    result.cycle = {std::move(now.cycle), {}};
-  } else if (failures > 0) {
-    search_failures(
-        survey, settings.max_cases.value_or(std::max<std::int64_t>(usual_work / dependency_work(fabric), 4)), result);
-  }
+  if (!now.cycle.empty()) result.cycle = {std::move(now.cycle)};
+  search_faults(survey, max_cases, result, now.turn_lossy);
+  report_lossy_bounces(fabric, now.turn_lossy, flaws);
+  if (!result.cycle && result.search.all_faults && failures > 0) search_failures(survey, max_cases, result);
   if (result.cycle) {
     result.deadlock_free = false;
     flaws.of_fabric(cycle_finding(fabric, *result.cycle, false));

@@ -152,10 +152,16 @@ class Tracer {
   void leave_by(std::uint32_t fork, PortId port, const State& state, int queue) {
     const PortProfile& profile = fabric_.profile(port);
     const PortId far = fabric_.ports[port].peer;
-    if (profile.lossless.has(queue) || profile.flow_control == FlowControl::pause) {
-      if (const std::uint32_t buffer = buffer_at(far, queue); buffer != no_id) graph_[fork].push_back(buffer);
+    // An isolated packet also waits for earlier ones to leave the ordinary queues.
+    const PrioritySet awaited = queue == profile.isolation_priority ? profile.lossless : PrioritySet::only(queue);
+    for (int priority = 0; priority < priority_count; ++priority) {
+      if (!awaited.has(priority) || (!profile.lossless.has(priority) && profile.flow_control != FlowControl::pause))
+        continue;
+      if (const std::uint32_t buffer = buffer_at(far, priority); buffer != no_id) graph_[fork].push_back(buffer);
     }
-    arrivals_.push_back(arrival_at(far, queue == state.priority ? state.marking : state.marking.rewritten(queue)));
+    const SwitchSettings& beyond = *fabric_.profile(far).settings;
+    arrivals_.push_back(
+        arrival_at(far, queue == state.priority ? state.marking : state.marking.rewritten(queue, beyond)));
   }
 
   std::uint32_t make_fork(std::uint32_t group, std::uint32_t state_id) {

@@ -93,7 +93,7 @@ std::string fix_text(const Network& network, const Flaw& flaw, const Ids& ids, b
 
 void CheckSettings::declare(Parameters& p) {
   p.add("waive", waive, "Findings that you accept.");
-  p.add("max_cases", max_cases, "The most combinations of failed links that `--failures` examines.")
+  p.add("max_cases", max_cases, "The most combinations of failed links that are examined.")
       .between<std::int64_t>(1, 100'000'000)
       .by_default("by the fabric's size, for about half a minute");
 }

@@ -25,6 +25,7 @@ void check_headroom(const Survey& survey, Flaws& flaws) {
     for (int priority = 0; priority < priority_count; ++priority) {
       const QueueProfile& queue = kind.profile->queues[priority];
       if (queue.headroom >= queue.needed_headroom) continue;
+      if (kind.profile->flow_control == FlowControl::credit) continue;  // the peer sends only what there is room for
       flaws.at_ports(
           {.rule = "headroom",
            .size = (queue.needed_headroom - queue.headroom).count,
@@ -50,6 +51,7 @@ void check_headroom_pool(const Survey& survey, Flaws& flaws) {
     const SwitchSettings& settings = survey.fabric.settings(kind.nodes.front());
     Bytes needed, largest;
     for (const SwitchKind::Side& side : kind.sides) {
+      if (side.kind->profile->flow_control == FlowControl::credit) continue;
       for (const QueueProfile& queue : side.kind->profile->queues) {
         needed += side.count * queue.needed_headroom;
         largest = std::max(largest, queue.needed_headroom);

@@ -119,7 +119,7 @@ std::string classifying_keys(const SwitchSettings& settings, const std::vector<M
 }
 
 Place classifying_place(const SwitchSettings& settings, const Marking& marking) {
-  const bool by_pcp = settings.trust == Trust::pcp && marking.tagged;
+  const bool by_pcp = settings.trust == Trust::pcp && marking.pcp;
   return place_if_given(settings.given, settings.trust == Trust::dscp ? "dscp_map" : by_pcp ? "pcp_map" : "trust");
 }
 
@@ -138,7 +138,7 @@ bool check_arrivals(const PortKind& kind, Flaws& flaws) {
          .variant = keys,
          .message = fmt::format("packets of priority {} arrive with DSCP {} and {} VLAN tag; the port trusts "
                                 "\"{}\" and puts them in priority {}, {}",
-                                marking.priority, marking.dscp, marking.tagged ? "a" : "no", word_for(settings.trust),
+                                marking.priority, marking.dscp, marking.pcp ? "a" : "no", word_for(settings.trust),
                                 given, lossy ? "which is lossy" : "so its pauses stop the wrong queue"),
          .place = place,
          .keys = keys},
@@ -247,7 +247,7 @@ void check_cnp_priority(const Survey& survey, Flaws& flaws) {
     const NicSettings* nic = kind.nic;
     if (nic == nullptr || nic->feedback != Feedback::cnp || !survey.runs_cc("dcqcn")) continue;
     if (!data.has(nic->cnp_priority)) {
-      cnps.insert({nic->dscp_of(nic->cnp_priority), nic->vlan, nic->cnp_priority});
+      cnps.insert(Marking::sent_by(*nic, nic->cnp_priority));
       continue;
     }
     flaws.at_ports({.severity = Severity::warning,

@@ -9,15 +9,10 @@
 #include "analysis/check/rules.hpp"
 #include "core/quantity_text.hpp"
 #include "core/text.hpp"
-#include "fabric/headroom.hpp"
+#include "simulation/model.hpp"
 
 namespace nodrop {
 namespace {
-
-std::span<const PortIndex> members(const Routes& routes, NodeId node, std::uint32_t class_id) {
-  const Routes::Group group = routes.groups(node)[routes.row(node)[class_id]];
-  return {routes.members() + group.first, group.size};
-}
 
 bool has_choice(const Routes& routes, NodeId node) {
   return std::ranges::any_of(routes.groups(node), [](const Routes::Group& group) { return group.size > 1; });
@@ -31,51 +26,93 @@ std::vector<HostId> go_back_n_hosts(const Fabric& fabric) {
   return hosts;
 }
 
-// Hosts that hang on the same switches, and that the routes treat alike.
+// Hosts of one tenant that hang on the same switches.
 struct HostClass {
   std::vector<HostId> hosts;
   std::vector<NodeId> switches;
+  std::uint32_t route_class = 0;
 };
 
-std::vector<HostClass> host_classes(const Fabric& fabric) {
-  std::vector<HostClass> classes(fabric.routes.class_count());
-  for (HostId host = 0; host < fabric.host_count; ++host) {
-    HostClass& own = classes[fabric.routes.destinations()[host].class_id];
-    own.hosts.push_back(host);
-    for (const PortId port : fabric.ports_of(host)) {
-      if (own.hosts.size() > 1 || !fabric.ports[port].is_live() || fabric.is_host(fabric.peer_node(port))) continue;
-      own.switches.push_back(fabric.peer_node(port));
-    }
+std::vector<NodeId> switches_of(const Fabric& fabric, HostId host) {
+  std::vector<NodeId> switches;
+  for (const PortId port : fabric.ports_of(host)) {
+    if (fabric.ports[port].is_live() && !fabric.is_host(fabric.peer_node(port)))
+      switches.push_back(fabric.peer_node(port));
+  }
+  return switches;
+}
+
+std::vector<HostClass> host_classes(const Fabric& fabric, const std::vector<HostId>& hosts) {
+  std::vector<HostClass> classes;
+  std::map<std::uint32_t, std::size_t> known;
+  for (const HostId host : hosts) {
+    const auto [found, is_new] = known.try_emplace(fabric.routes.destinations()[host].class_id, classes.size());
+    if (is_new) classes.push_back({{}, switches_of(fabric, host), found->first});
+    classes[found->second].hosts.push_back(host);
   }
   return classes;
 }
 
-bool reaches(const Fabric& fabric, const HostClass& from, std::uint32_t to) {
-  return std::ranges::any_of(from.switches,
-                             [&](NodeId node) { return fabric.routes.row(node)[to] != Routes::unreachable; });
+bool reaches(const Routes& routes, const std::vector<NodeId>& switches, const HostClass& to) {
+  return std::ranges::any_of(switches,
+                             [&](NodeId node) { return routes.row(node)[to.route_class] != Routes::unreachable; });
 }
 
 // In a rail-only fabric a packet can change rails inside its server.
-bool reaches_through_server(const Fabric& fabric, const std::vector<HostClass>& classes, HostId from,
-                            std::uint32_t to) {
-  const HostId first = from - from % fabric.gpus_per_server;
+std::vector<NodeId> switches_of_server(const Fabric& fabric, HostId host) {
+  std::vector<NodeId> switches;
+  const HostId first = host - host % fabric.gpus_per_server;
   for (HostId mate = first; mate < first + fabric.gpus_per_server; ++mate) {
-    if (reaches(fabric, classes[fabric.routes.destinations()[mate].class_id], to)) return true;
+    for (const NodeId node : switches_of(fabric, mate)) switches.push_back(node);
   }
-  return false;
+  return switches;
 }
 
 // A host on no switch reaches only the hosts that it is cabled to.
-std::vector<HostId> cut_off(const Fabric& fabric, const HostClass& detached) {
+std::vector<HostId> cut_off(const Fabric& fabric, const HostClass& detached, std::size_t tenant_size) {
   std::vector<HostId> hosts;
   for (const HostId host : detached.hosts) {
     std::set<NodeId> peers;
     for (const PortId port : fabric.ports_of(host)) {
       if (fabric.ports[port].is_live()) peers.insert(fabric.peer_node(port));
     }
-    if (peers.size() + 1 < fabric.host_count) hosts.push_back(host);
+    if (peers.size() + 1 < tenant_size) hosts.push_back(host);
   }
   return hosts;
+}
+
+void check_tenant(const Fabric& fabric, const std::vector<HostId>& hosts, Flaws& flaws) {
+  const std::vector<HostClass> classes = host_classes(fabric, hosts);
+  const std::string advice = "Add a link, or take one out of topology.down.";
+  for (const HostClass& own : classes) {
+    if (own.switches.empty()) {
+      flaws.at_nodes(
+          {.rule = "unreachable", .variant = "detached", .message = "no live link leads to a switch", .advice = advice},
+          cut_off(fabric, own, hosts.size()));
+      continue;
+    }
+    const std::vector<NodeId> relays = switches_of_server(fabric, own.hosts.front());
+    std::int64_t missed = 0;
+    HostId example = no_id;
+    bool relayed = true;
+    for (const HostClass& to : classes) {
+      if (to.switches.empty() || reaches(fabric.routes, own.switches, to)) continue;
+      missed += std::ssize(to.hosts);
+      if (!relayed) continue;
+      relayed = reaches(fabric.routes, relays, to);
+      if (!relayed || example == no_id) example = to.hosts.front();
+    }
+    if (missed == 0) continue;
+    const bool up_down = fabric.routing.model == RoutingModel::up_down;
+    flaws.at_nodes({.severity = relayed ? Severity::note : Severity::error,
+                    .rule = "unreachable",
+                    .size = missed,
+                    .message = fmt::format("no {}route leads to {}, such as {}{}", up_down ? "up-down " : "",
+                                           counted(missed, "host"), fabric.nodes[example].name,
+                                           relayed ? ", except from another GPU of the server" : ""),
+                    .advice = relayed ? "Traffic between rails must cross the scale-up interconnect." : advice},
+                   own.hosts);
+  }
 }
 
 // The least and the most time from each switch to one class of hosts.
@@ -110,7 +147,7 @@ class PathDelays {
     for (stack_ = {start}; !stack_.empty();) {
       const NodeId node = stack_.back();
       const std::size_t depth = stack_.size();
-      const auto ports = members(fabric_.routes, node, class_);
+      const auto ports = fabric_.routes.hops(node, class_);
       Span span = ports.empty() ? Span{0_ns, 0_ns} : Span{};
       for (std::size_t i = 0; i < ports.size() && at(node).least == never; ++i) {
         const PortId port = fabric_.nodes[node].first_port + ports[i];
@@ -144,38 +181,11 @@ bool hash_alike(const BalanceSettings& a, const BalanceSettings& b) {
 }  // namespace
 
 void check_reachability(const Survey& survey, Flaws& flaws) {
-  const Fabric& fabric = survey.fabric;
-  const std::vector<HostClass> classes = host_classes(fabric);
-  const std::string advice = "Add a link, or take one out of topology.down.";
-  for (std::uint32_t from = 0; from < classes.size(); ++from) {
-    const HostClass& own = classes[from];
-    if (own.switches.empty()) {
-      flaws.at_nodes(
-          {.rule = "unreachable", .variant = "detached", .message = "no live link leads to a switch", .advice = advice},
-          cut_off(fabric, own));
-      continue;
-    }
-    std::int64_t missed = 0;
-    std::uint32_t example = no_id;
-    bool relayed = true;
-    for (std::uint32_t to = 0; to < classes.size(); ++to) {
-      if (classes[to].switches.empty() || reaches(fabric, own, to)) continue;
-      missed += std::ssize(classes[to].hosts);
-      if (!relayed) continue;
-      relayed = reaches_through_server(fabric, classes, own.hosts.front(), to);
-      if (!relayed || example == no_id) example = to;
-    }
-    if (missed == 0) continue;
-    const bool up_down = fabric.routing.model == RoutingModel::up_down;
-    flaws.at_nodes({.severity = relayed ? Severity::note : Severity::error,
-                    .rule = "unreachable",
-                    .size = missed,
-                    .message = fmt::format("no {}route leads to {}, such as {}{}", up_down ? "up-down " : "",
-                                           counted(missed, "host"), fabric.nodes[classes[example].hosts.front()].name,
-                                           relayed ? ", but for those from another GPU of the server" : ""),
-                    .advice = relayed ? "Traffic between rails must cross the scale-up interconnect." : advice},
-                   own.hosts);
-  }
+  const std::vector<std::uint32_t>& tenant_of = survey.model.tenants.of_host;
+  std::map<std::uint32_t, std::vector<HostId>> tenants;
+  for (HostId host = 0; host < survey.fabric.host_count; ++host)
+    tenants[tenant_of.empty() ? 0 : tenant_of[host]].push_back(host);
+  for (const auto& [tenant, hosts] : tenants) check_tenant(survey.fabric, hosts, flaws);
 }
 
 void check_reordering(const Survey& survey, Flaws& flaws) {
@@ -213,7 +223,7 @@ void check_flowlet_gap(const Survey& survey, Flaws& flaws) {
   for (std::uint32_t class_id = 0; class_id < fabric.routes.class_count(); ++class_id) {
     delays.aim_at(class_id);
     for (auto& [node, spread] : spreads) {
-      if (members(fabric.routes, node, class_id).size() < 2) continue;
+      if (fabric.routes.hops(node, class_id).size() < 2) continue;
       const PathDelays::Span span = delays.from(node);
       spread = std::max(spread, span.most - span.least);
     }
@@ -243,11 +253,11 @@ void check_polarisation(const Survey& survey, Flaws& flaws) {
   for (const NodeId node : fabric.switches()) {
     const BalanceSettings& balance = fabric.settings(node).balance;
     for (std::uint32_t class_id = 0; balance.hash_seed && class_id < fabric.routes.class_count(); ++class_id) {
-      const auto first = members(fabric.routes, node, class_id);
+      const auto first = fabric.routes.hops(node, class_id);
       for (std::size_t i = 0; first.size() > 1 && i < first.size(); ++i) {
         const NodeId next = fabric.peer_node(fabric.nodes[node].first_port + first[i]);
         if (reported[next]) continue;
-        const std::size_t second = members(fabric.routes, next, class_id).size();
+        const std::size_t second = fabric.routes.hops(next, class_id).size();
         if (second < 2 || std::gcd(first.size(), second) == 1 || !hash_alike(balance, fabric.settings(next).balance))
           continue;
         reported[next] = true;

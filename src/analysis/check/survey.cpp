@@ -93,7 +93,7 @@ void trace_markings(Survey& survey) {
     if (kind.nic == nullptr) continue;
     const PrioritySet sent = sent_by_host(survey, kind);
     for (int priority = 0; priority < priority_count; ++priority) {
-      if (sent.has(priority)) kind.arriving.push_back({kind.nic->dscp_of(priority), kind.nic->vlan, priority});
+      if (sent.has(priority)) kind.arriving.push_back(Marking::sent_by(*kind.nic, priority));
     }
     inside.insert(kind.arriving.begin(), kind.arriving.end());
   }
@@ -104,7 +104,8 @@ void trace_markings(Survey& survey) {
         if (kind.nic != nullptr || !kind.profile->lossless.has(marking.priority)) continue;
         for (const int next : {kind.profile->after_bounce[marking.priority],
                                kind.profile->isolation_priority.value_or(marking.priority)}) {
-          if (next != marking.priority && kind.profile->lossless.has(next)) inside.insert(marking.rewritten(next));
+          if (next != marking.priority && kind.profile->lossless.has(next))
+            inside.insert(marking.rewritten(next, *kind.peer->settings));
         }
       }
     }
@@ -116,6 +117,16 @@ void trace_markings(Survey& survey) {
 }
 
 }  // namespace
+
+Marking Marking::sent_by(const NicSettings& nic, int priority) {
+  return {nic.dscp_of(priority), nic.vlan ? std::optional(priority) : std::nullopt, priority};
+}
+
+Marking Marking::rewritten(int to, const SwitchSettings& beyond) const {
+  int code = usual_dscp(to);
+  for (int tries = 0; tries < 64 && beyond.classify(code, std::nullopt) != to; ++tries) code = (code + 1) % 64;
+  return {code, pcp, to};
+}
 
 Survey::Survey(const Model& surveyed) : model(surveyed), fabric(surveyed.fabric) {
   group_ports(*this);

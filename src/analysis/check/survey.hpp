@@ -15,13 +15,15 @@ struct Model;
 // What a packet's headers say about its priority, and the priority that its writer meant.
 struct Marking {
   int dscp = 0;
-  bool tagged = false;  // it has a VLAN tag, whose code is `priority`
+  std::optional<int> pcp;  // if it has a VLAN tag
   int priority = 0;
 
-  int class_at(const SwitchSettings& port) const {
-    return port.classify(dscp, tagged ? std::optional(priority) : std::nullopt);
-  }
-  Marking rewritten(int to) const { return {usual_dscp(to), tagged, to}; }
+  static Marking sent_by(const NicSettings& nic, int priority);
+  int class_at(const SwitchSettings& port) const { return port.classify(dscp, pcp); }
+
+  // A switch changes only the DSCP: to the usual one, or the next that the port beyond maps to the new priority.
+  Marking rewritten(int to, const SwitchSettings& beyond) const;
+
   friend auto operator<=>(const Marking&, const Marking&) = default;
 };
 

@@ -31,7 +31,7 @@ std::vector<int> traits_of(const PortKind& kind) {
                                profile.isolation_priority.value_or(-1), static_cast<int>(profile.settings->trust)});
   for (int dscp = 0; dscp < 64; ++dscp) traits.push_back(profile.settings->classify(dscp, dscp / 8));
   for (const Marking& marking : kind.arriving)
-    traits.insert(traits.end(), {marking.dscp, marking.tagged ? 1 : 0, marking.priority});
+    traits.insert(traits.end(), {marking.dscp, marking.pcp.value_or(-1), marking.priority});
   return traits;
 }
 

@@ -26,6 +26,8 @@ Value cycle_value(const Fabric& fabric, const std::optional<BufferCycle>& cycle)
 
 std::string deadlock_text(const CheckResult& result) {
   const FailureSearch& search = result.search;
+  if (result.cycle && result.cycle->scripted) return "Can deadlock after the scenario's own faults.";
+  if (!result.cycle && !search.all_faults) return "Not proved: the search of the scenario's own faults was cut short.";
   if (result.cycle && result.cycle->failed.empty()) return "Can deadlock: the buffer dependencies have a cycle.";
   if (result.cycle) {
     return fmt::format("Can deadlock after {}, and no fewer.",
@@ -34,6 +36,9 @@ std::string deadlock_text(const CheckResult& result) {
   if (!result.deadlock_free.has_value()) {
     return fmt::format("Not proved: deadlock-free with up to {}, but the search of {} was cut short.",
                        counted(search.complete_up_to, "failed link"), search.complete_up_to + 1);
+  }
+  if (search.failures == 0 && search.examined > 0) {
+    return "Deadlock-free as it stands and after the scenario's own faults, once routes have converged.";
   }
   if (search.failures == 0)
     return "Deadlock-free as it stands: the buffer dependencies have no cycle. --failures K tries failed links.";
@@ -68,6 +73,7 @@ std::string to_text(const CheckResult& result, const Model& model) {
                       counted(fabric.switch_count(), "switch", "switches"), count(Severity::error),
                       count(Severity::warning));
   text += wrap(deadlock_text(result), width, "") + '\n';
+  if (!fabric.static_routes.empty()) text += "The static routes are included.\n";
   return text + (fabric.routing.model == RoutingModel::up_down
                      ? "This assumes routing.model = \"up-down\": shortest paths that climb and then descend.\n"
                      : "This assumes routing.model = \"shortest\": all shortest paths, even down and up again.\n");

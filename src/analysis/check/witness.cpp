@@ -6,6 +6,7 @@
 #include <filesystem>
 
 #include "analysis/check/deadlock_search.hpp"
+#include "core/limits.hpp"
 #include "core/quantity_text.hpp"
 #include "core/toml.hpp"
 #include "fabric/headroom.hpp"
@@ -50,7 +51,9 @@ std::string witness_text(const CheckResult& result, const Model& model, const st
   const Time start = cycle.failed.empty() ? 0_us : repaired + 1_us;
   Bytes size;
   for (const CycleStep& step : cycle.steps) size += fabric.buffer(fabric.ports[step.port].node).shared;
+  size = std::min(whole_cells(size, 1_MB), limits::message_size);
   std::set<std::tuple<HostId, HostId, int>> seen;
+  std::set<HostId> paused;
   for (const CycleStep& step : cycle.steps) {
     const std::vector<HostId> senders = hosts_like(fabric.routes, fabric.host_count, step.from, 64);
     const std::vector<HostId> receivers = hosts_like(fabric.routes, fabric.host_count, step.to, 64);
@@ -60,17 +63,25 @@ std::string witness_text(const CheckResult& result, const Model& model, const st
       traffic.push(Value::table({{"kind", "flow"},
                                  {"from", fabric.nodes[from].name},
                                  {"to", fabric.nodes[to].name},
-                                 {"size", to_text(whole_cells(size, 1_MB))},
+                                 {"size", to_text(size)},
                                  {"qps", 16},
                                  {"cc", "none"},
                                  {"priority", step.sent_priority},
                                  {"start", to_text(start)}}));
+      if (!paused.insert(to).second) continue;
+      const Time filling = wire_time(size / 4, fabric.ports[fabric.nodes[to].first_port].speed);
+      faults.push(Value::table({{"kind", "pause-storm"},
+                                {"host", fabric.nodes[to].name},
+                                {"at", to_text(start)},
+                                {"duration", to_text(std::min(filling, limits::time))}}));
     }
   }
-  if (!cycle.failed.empty()) document.set("fault", faults);
+  document.set("fault", faults);
   document.set("traffic", traffic);
-  return toml_comment("Traffic that tries to deadlock the fabric of " + model.scenario.file + ".") + '\n' +
-         toml_text(document);
+  return toml_comment("Traffic that tries to deadlock the fabric of " + model.scenario.file +
+                      ".\nThe flows have many queue pairs, to take every path. The receivers pause at first, to fill "
+                      "every buffer.") +
+         '\n' + toml_text(document);
 }
 
 }  // namespace nodrop
