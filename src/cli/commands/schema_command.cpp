@@ -7,6 +7,7 @@
 #include "scenario/nic_settings.hpp"
 #include "scenario/override.hpp"
 #include "scenario/switch_settings.hpp"
+#include "search/tune_settings.hpp"
 #include "simulation/model.hpp"
 #include "workload/server.hpp"
 
@@ -30,6 +31,7 @@ std::vector<Section> all_sections() {
       fault_sections(),
       check_sections(),
       {section_of<MonitorSettings>("monitor", "", "What `run --out` records.")},
+      {tune_section()},
   };
   std::vector<Section> sections;
   for (const std::vector<Section>& group : groups) sections.insert(sections.end(), group.begin(), group.end());

@@ -1,0 +1,110 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "core/text.hpp"
+#include "report/sweep_report.hpp"
+
+namespace nodrop {
+namespace {
+
+constexpr std::size_t most_rows = 2000, most_dots = 20;
+
+constexpr const char* page_head = R"(<!doctype html>
+<html lang="en"><meta charset="utf-8"><meta name="viewport" content="width=device-width, initial-scale=1">
+<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">
+<style>
+:root { color-scheme: light dark; --ink: #1c2330; --paper: #fff; --faint: #66707f; --rule: #dfe3ea;
+  --bar: #a9bdd9; --better: #62bf8d; --worse: #ec9a8c; }
+@media (prefers-color-scheme: dark) {
+  :root { --ink: #e4e8ef; --paper: #14181f; --faint: #98a2b3; --rule: #2c3441;
+    --bar: #435a7c; --better: #26794d; --worse: #9c4638; }
+}
+body { font: 15px/1.5 system-ui, sans-serif; color: var(--ink); background: var(--paper); margin: 2rem auto;
+  max-width: 75rem; padding: 0 1rem; overflow-wrap: anywhere; }
+h1 { font-size: 1.4rem; }
+.conclusion { font-size: 1.1rem; }
+.legend, th { color: var(--faint); }
+.scroll { overflow-x: auto; }
+table { border-collapse: collapse; width: 100%; font-variant-numeric: tabular-nums; }
+th, td { padding: .35rem .6rem; border-bottom: 1px solid var(--rule); text-align: right; white-space: nowrap; }
+.words { text-align: left; }
+.note { text-align: left; white-space: normal; min-width: 14rem; }
+.plot { width: 35%; min-width: 11rem; }
+th.plot span { float: left; }
+svg { display: block; width: 100%; height: 20px; overflow: visible; }
+rect { fill: var(--bar); } .better rect { fill: var(--better); } .worse rect { fill: var(--worse); }
+line { stroke: var(--ink); stroke-width: 2; } circle { fill: var(--ink); opacity: .45; }
+</style>
+)";
+
+std::string as_markup(std::string_view text) {
+  std::string out;
+  for (const char c : printable(text)) {
+    const bool is_special = std::string_view("<>&\"'").find(c) != std::string_view::npos;
+    out += is_special ? fmt::format("&#{};", static_cast<int>(c)) : std::string(1, c);
+  }
+  return out;
+}
+
+std::vector<double> dots_of(const Sweep& sweep, const SweepRow& row) {
+  std::vector<double> dots;
+  for (std::size_t i = 0; i < std::min(row.runs.size(), most_dots) && !row.figures.empty(); ++i)
+    dots.push_back(summary_figure(row.runs[i].summary, sweep.goal.figure).value_or(0));
+  return dots;
+}
+
+double end_of_axis(const Sweep& sweep) {
+  double end = 0;
+  for (const SweepRow& row : sweep.rows) {
+    for (const double dot : dots_of(sweep, row))
+      end = std::max({end, dot, row.figures.front().mean + row.figures.front().margin});
+  }
+  return end > 0 ? end : 1;
+}
+
+std::string plot(const Sweep& sweep, const SweepRow& row, double end) {
+  if (row.figures.empty()) return "";
+  const auto at = [end](double value) { return std::clamp(100 * value / end, 0.0, 100.0); };
+  const auto [mean, margin] = row.figures.front();
+  std::string svg = fmt::format(R"(<svg aria-hidden="true"><rect width="{:.2f}%" height="20" rx="2"/>)", at(mean));
+  if (sweep.seeds > 1) {
+    svg += fmt::format(R"(<line x1="{:.2f}%" x2="{:.2f}%" y1="10" y2="10"/>)", at(mean - margin), at(mean + margin));
+    for (const double dot : dots_of(sweep, row)) svg += fmt::format(R"(<circle cx="{:.2f}%" cy="10" r="3"/>)", at(dot));
+  }
+  return svg + "</svg>";
+}
+
+}  // namespace
+
+std::string sweep_page(const Sweep& sweep) {
+  const Table table = sweep_table(sweep);
+  const double end = end_of_axis(sweep);
+  const auto line = [&](const std::vector<std::string>& cells, const char* tag, const std::string& picture) {
+    std::string out;
+    for (std::size_t i = 0; i < cells.size(); ++i) {
+      if (i == sweep.headings.size()) out += fmt::format(R"(<{0} class="plot">{1}</{0}>)", tag, picture);
+      const bool is_words = i < sweep.headings.size() || table.header[i] == "verdict";
+      const char* style = is_words ? " class=\"words\"" : table.header[i] == "note" ? " class=\"note\"" : "";
+      out += fmt::format("<{0}{1}>{2}</{0}>", tag, style, as_markup(cells[i]));
+    }
+    return out;
+  };
+  std::string page = page_head;
+  page += fmt::format("<title>{0}</title>\n<h1>{0}</h1>\n<p class=\"conclusion\">{1}</p>\n",
+                      as_markup((sweep.ranks_failures ? "Failures in " : "Sweep of ") + sweep.file),
+                      as_markup(sweep.conclusion));
+  page += fmt::format("<div class=\"scroll\"><table>\n<tr>{}</tr>\n",
+                      line(table.header, "th", "<span>0</span>" + figure_text(end)));
+  for (std::size_t i = 0; i < std::min(sweep.rows.size(), most_rows); ++i) {
+    page += fmt::format("<tr class=\"{}\">{}</tr>\n", to_text(sweep.rows[i].verdict),
+                        line(table.rows[i], "td", plot(sweep, sweep.rows[i], end)));
+  }
+  page += fmt::format("</table></div>\n<p class=\"legend\">{} Bars show {}, where {} is better{}.{}</p>\n</html>\n",
+                      sweep_legend(sweep), as_markup(sweep.goal.figure), sweep.goal.wants_more() ? "more" : "less",
+                      sweep.seeds > 1 ? "; a line is the interval, and a dot is a run" : "",
+                      sweep.rows.size() > most_rows ? " The remaining rows are in sweep.csv." : "");
+  return page;
+}
+
+}  // namespace nodrop

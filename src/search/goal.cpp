@@ -1,0 +1,68 @@
+#include "search/goal.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "core/text.hpp"
+#include "simulation/model.hpp"
+#include "simulation/results.hpp"
+
+namespace nodrop {
+namespace {
+
+void list_figures(const Value& table, const std::string& prefix, std::vector<std::string>& paths) {
+  for (const auto& [key, value] : table.members()) {
+    if (value.is_number()) paths.push_back(prefix + key);
+    if (key != "run") list_figures(value, prefix + key + '.', paths);
+  }
+}
+
+}  // namespace
+
+bool Goal::wants_more() const {
+  return figure.ends_with("_gbps") || figure.ends_with("_gbytes_s") || figure.ends_with("_per_s") ||
+         figure.ends_with(".iops") || figure.ends_with(".delivered") || figure.ends_with(".completed");
+}
+
+std::vector<std::string> Goal::shown_figures() const {
+  std::vector<std::string> figures = {figure};
+  for (const char* usual : {"end_us", "fct_us.p99", "pfc.paused_us", "packets.dropped"}) {
+    if (usual != figure) figures.emplace_back(usual);
+  }
+  return figures;
+}
+
+Goal read_goal(const Value& word, const Model& model) {
+  const std::string text(trim(word.text())), plain = plain_word(text);
+  if (word.is_null() || plain == "time") return {};
+  if (plain == "tail") return {"fct_us.p99"};
+  if (plain == "pauses") return {"pfc.paused_us"};
+  std::vector<std::string> known = {"time", "tail", "pauses"};
+  list_figures(summary_value(model, {}), "", known);
+  if (std::ranges::find(known, text) != known.end()) return {text};
+  // Only a run shows which figures these have.
+  if (text.starts_with("tenants.") || text.starts_with("mechanisms.")) return {text};
+  for (const auto& traffic : model.workload) {
+    if (text.starts_with("traffic." + traffic->name + '.')) return {text};
+    known.push_back("traffic." + traffic->name + ".time_us");
+  }
+  throw InputError(word.place, in_quotes(text) + " is neither a goal nor a figure of the summary",
+                   nearest(text, known) ? suggest(text, known) : "use time, tail, pauses, or a path in `run --json`");
+}
+
+std::optional<double> summary_figure(const Value& summary, std::string_view path) {
+  if (summary[path].is_number()) return summary[path].number();
+  for (const auto& [key, value] : summary.members()) {
+    if (!path.starts_with(key + '.')) continue;
+    if (const auto figure = summary_figure(value, path.substr(key.size() + 1))) return figure;
+  }
+  return std::nullopt;
+}
+
+std::string figure_text(double value) {
+  return std::abs(value) >= 1000 ? with_commas(std::llround(value)) : fmt::format("{:.4g}", value);
+}
+
+}  // namespace nodrop

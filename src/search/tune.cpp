@@ -1,0 +1,305 @@
+#include "search/tune.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+#include <filesystem>
+
+#include "analysis/check/check.hpp"
+#include "analysis/expect.hpp"
+#include "core/files.hpp"
+#include "core/limits.hpp"
+#include "core/quantity_text.hpp"
+#include "core/text.hpp"
+#include "core/toml.hpp"
+#include "search/tune_judge.hpp"
+#include "simulation/model.hpp"
+
+namespace nodrop {
+namespace {
+
+constexpr int least_runs_a_workload = 8;
+constexpr double least_gain_percent = 0.5;  // less is not worth a change to a fabric
+constexpr double cost_of_no_matter = 0.001;
+
+struct Interrupted {};
+
+// The work that another file describes, on this scenario's fabric.
+Scenario with_work_of(const Scenario& scenario, const Value& path, std::vector<Finding>& findings) {
+  const std::vector<std::string> work = {"traffic", "fault", "stop", "expect"};
+  const Value other = parse_toml(read_text(path.text(), path.place), path.text());
+  Value document = scenario.document;
+  for (const std::string& key : work) document.erase(key);
+  std::vector<std::string> ignored;
+  for (const auto& [key, value] : other.members()) {
+    if (std::ranges::count(work, key) > 0) {
+      document.set(key, value);
+    } else if (!(value == scenario.document[key])) {
+      ignored.push_back(key);
+    }
+  }
+  if (other["traffic"].is_null()) throw InputError(path.place, in_quotes(path.text()) + " has no [[traffic]]");
+  if (!ignored.empty()) {
+    findings.push_back({Severity::warning,
+                        "workload-keys",
+                        fmt::format("a workload runs on the fabric of {}, so its own {} had no effect", scenario.file,
+                                    abridged(ignored, 6)),
+                        {path.text()}});
+  }
+  const auto make_absolute = [&](Value& name) { name = std::filesystem::absolute(scenario.path_of(name)).string(); };
+  for (const char* key : {"presets", "origins"}) {
+    Value* names = document.find(key);
+    if (names != nullptr && names->is_string()) make_absolute(*names);
+    if (names != nullptr) std::ranges::for_each(names->items(), make_absolute);
+  }
+  return make_scenario(document, path.text());
+}
+
+// A misspelt key would otherwise only spoil every candidate.
+void refuse_if_no_value_fits(const Scenario& scenario, const Axis& axis) {
+  Diagnostic mistake;
+  for (const std::string& value : axis.values) {
+    try {
+      const Model model(Trial{&scenario, {axis.key + '=' + value}}.scenario());
+      return;
+    } catch (const InputError& error) {
+      mistake = error.diagnostics().front();
+    }
+  }
+  throw InputError(axis.place, mistake.cause, mistake.fix);
+}
+
+class Tuner {
+ public:
+  Tuner(const Model& model, const TuneSettings& settings, const WorkerOptions& options)
+      : model_(model),
+        settings_(settings),
+        options_(options),
+        knobs_(model, settings.keys, settings.axes),
+        judge_{settings, read_goal(settings.goal, model)},
+        workloads_{model.scenario} {
+    result_.goal = judge_.goal;
+    for (const Value& path : settings.workloads.items())
+      workloads_.push_back(with_work_of(model.scenario, path, result_.findings));
+    for (const Scenario& workload : workloads_) {
+      const Model loaded(workload);
+      if (loaded.workload.empty())
+        throw InputError({workload.file}, "there is no traffic to tune for", "add [[traffic]]");
+      check_expectations(loaded);
+      read_goal(settings.goal, loaded);
+      for (const Axis& axis : settings.axes) refuse_if_no_value_fits(workload, axis);
+    }
+    rounds_ = settings.budget / static_cast<int>(workloads_.size());
+    if (rounds_ >= least_runs_a_workload) return;
+    throw InputError(settings.budget_place,
+                     fmt::format("{} cannot both search and confirm", counted(settings.budget, "run")),
+                     fmt::format("allow at least {}, and better {}", least_runs_a_workload * workloads_.size(),
+                                 200 * workloads_.size()));
+  }
+
+  Tuning run() {
+    try {
+      const int confirming_seeds = std::clamp(rounds_ / 20, least_seeds_to_compare, 30);
+      kept_back_ = 2 * confirming_seeds;
+      measure_base();
+      confirm(simplify(choose(search())), draw_seeds(confirming_seeds));
+    } catch (const Interrupted&) {
+      result_.interrupted = true;
+    }
+    return result_;
+  }
+
+ private:
+  using Seeds = std::vector<std::int64_t>;
+
+  // A round is one run of every workload.
+  int rounds_left() const { return rounds_ - result_.runs / static_cast<int>(workloads_.size()) - kept_back_; }
+
+  // Far from the small seeds that users try afterwards, and never the same twice.
+  Seeds draw_seeds(int count) {
+    Seeds seeds;
+    while (count-- > 0) seeds.push_back(seed_after(model_.scenario.seed, 1'000'000 + seeds_drawn_++));
+    return seeds;
+  }
+
+  std::vector<CandidateRuns> evaluate(const std::vector<Candidate>& candidates, const Seeds& seeds,
+                                      bool cut_short = false) {
+    std::vector<Trial> trials;
+    for (const Candidate& candidate : candidates) {
+      for (std::size_t workload = 0; workload < workloads_.size(); ++workload) {
+        for (const std::int64_t seed : seeds) {
+          trials.push_back({&workloads_[workload], knobs_.assignments(candidate), settings_.must_pass_check});
+          trials.back().assignments.push_back(assignment_of("seed", seed));
+          if (cut_short && !hopeless_at_[workload].empty()) trials.back().assignments.push_back(hopeless_at_[workload]);
+        }
+      }
+    }
+    WorkerOptions options = options_;
+    if (options.go_on) options.go_on = [this](std::size_t done) { return options_.go_on(result_.runs + done); };
+    std::vector<TrialOutcome> outcomes = run_trials(trials, options);
+    result_.runs += static_cast<int>(std::ranges::count_if(outcomes, &TrialOutcome::has_ended));
+    if (!std::ranges::all_of(outcomes, &TrialOutcome::has_ended)) throw Interrupted{};
+    std::vector<CandidateRuns> runs(candidates.size(), CandidateRuns(workloads_.size()));
+    for (std::size_t i = 0; i < outcomes.size(); ++i) {
+      const std::size_t group = i / seeds.size();
+      runs[group / workloads_.size()][group % workloads_.size()].push_back(std::move(outcomes[i]));
+    }
+    return runs;
+  }
+
+  // Where seeds hardly differ, one is enough to search on, which leaves runs for more candidates.
+  void measure_base() {
+    constexpr double quiet_spread = 0.03;
+    seeds_ = draw_seeds(rounds_ < 60 ? 1 : 3);
+    base_ = evaluate({knobs_.start()}, seeds_).front();
+    const auto [least, most] = std::ranges::minmax(judge_.costs(base_, base_));
+    seeds_.resize(most - least < quiet_spread || rounds_ < 150 ? 1 : rounds_ < 600 ? 2 : 3);
+    for (std::size_t workload = 0; workload < workloads_.size(); ++workload) {
+      std::vector<TrialOutcome>& runs = base_[workload];
+      const TrialOutcome& first = runs.front();
+      if (first.bad_input) throw InputError({workloads_[workload].file}, first.error);
+      if (!first.error.empty()) throw std::runtime_error("the scenario itself does not run: " + first.error);
+      if (!first.went_wrong && !summary_figure(first.summary, judge_.goal.figure))
+        throw InputError(settings_.goal.place, "the summary has no figure " + in_quotes(judge_.goal.figure));
+      const Time end = (1_us).scaled(std::ranges::max(figure_by_seed(runs, "end_us")));
+      const bool can_cut = all_have_status(runs, "completed") && !workloads_[workload].stop && end < limits::time / 8;
+      hopeless_at_.push_back(can_cut ? assignment_of("stop", to_text(4 * end + 1_ms)) : "");
+      runs.resize(seeds_.size());
+    }
+  }
+
+  int choosing_seeds() const { return std::min(rounds_ / 60, 8); }
+
+  // The best few, or the user's settings if nothing beats them.
+  std::vector<ScoredCandidate> search() {
+    constexpr int finalists = 4;
+    const int seeds = static_cast<int>(seeds_.size());
+    const int for_simplifying = std::min(static_cast<int>(knobs_.all().size()) * seeds, rounds_ / 8);
+    const int budget = (rounds_left() - (finalists + 1) * choosing_seeds() - for_simplifying) / seeds;
+    Optimiser optimiser(knobs_, settings_.method, budget, model_.scenario.seed);
+    optimiser.tell(knobs_.start(), judge_.score(base_, base_));
+    for (std::vector<Candidate> batch; !(batch = optimiser.ask()).empty();) {
+      const std::vector<CandidateRuns> runs = evaluate(batch, seeds_, true);
+      for (std::size_t i = 0; i < batch.size(); ++i) optimiser.tell(batch[i], judge_.score(runs[i], base_));
+    }
+    std::vector<ScoredCandidate> best = optimiser.ranked();
+    const auto own = std::ranges::find(best, knobs_.start(), &ScoredCandidate::candidate) - best.begin();
+    best.resize(std::clamp<std::size_t>(own, 1, finalists));
+    return best;
+  }
+
+  // The first in the search owes part of its lead to luck with the search's seeds.
+  ScoredCandidate choose(const std::vector<ScoredCandidate>& finalists) {
+    if (finalists.size() == 1 || choosing_seeds() == 0) return finalists.front();
+    std::vector<Candidate> candidates;
+    candidates.reserve(finalists.size() + 1);
+    for (const ScoredCandidate& finalist : finalists) candidates.push_back(finalist.candidate);
+    candidates.push_back(knobs_.start());
+    const std::vector<CandidateRuns> runs = evaluate(candidates, draw_seeds(choosing_seeds()));
+    std::vector<Score> scores;
+    for (std::size_t i = 0; i < finalists.size(); ++i) {
+      const Score before = finalists[i].score, now = judge_.score(runs[i], runs.back());
+      scores.push_back({before.violation + now.violation,
+                        before.cost * static_cast<double>(seeds_.size()) + now.cost * choosing_seeds()});
+    }
+    return finalists[std::ranges::min_element(scores, std::less{}) - scores.begin()];
+  }
+
+  Candidate simplify(const ScoredCandidate& winner) {
+    const Score acceptable{winner.score.violation, winner.score.cost + cost_of_no_matter};
+    const Candidate start = knobs_.start();
+    Candidate simplest = winner.candidate;
+    for (std::size_t knob = start.size(); knob-- > 0 && rounds_left() >= std::ssize(seeds_);) {
+      Candidate simpler = simplest;
+      simpler[knob] = start[knob];
+      if (simpler == simplest || simpler == start || !knobs_.makes_sense(simpler)) continue;
+      if (judge_.score(evaluate({simpler}, seeds_, true).front(), base_) <= acceptable) simplest = simpler;
+    }
+    return simplest;
+  }
+
+  void confirm(const Candidate& winner, const Seeds& seeds) {
+    const bool is_own = winner == knobs_.start();
+    const auto runs =
+        evaluate(is_own ? std::vector<Candidate>{winner} : std::vector<Candidate>{knobs_.start(), winner}, seeds);
+    const CandidateRuns &before = runs.front(), &after = runs.back();
+    const Intervals intervals(static_cast<int>(seeds.size()));
+    for (std::size_t i = 0; i < workloads_.size(); ++i) {
+      Tuning::Workload& workload = result_.workloads.emplace_back(Tuning::Workload{workloads_[i].file});
+      for (const std::string& figure : judge_.goal.shown_figures()) {
+        workload.before.push_back(intervals.of(figure_by_seed(before[i], figure)));
+        workload.after.push_back(intervals.of(figure_by_seed(after[i], figure)));
+      }
+    }
+    const Estimate gain = intervals.of_difference(judge_.costs(before, before), judge_.costs(after, before));
+    result_.fresh_seeds = seeds;
+    result_.gain_percent = {100 * gain.mean, 100 * gain.margin};
+    conclude(judge_.breach(before, before), judge_.breach(after, before), is_own);
+    if (!result_.improved && judge_.goal.figure == "end_us" && all_have_status(before.front(), "stopped"))
+      result_.conclusion += " Every run ends at `stop`: remove it, or use --goal bytes.delivered.";
+    if (!result_.improved) return;
+    result_.changes = knobs_.changes(winner);
+    add_new_warnings();
+  }
+
+  void conclude(const Breach& before, const Breach& after, bool is_own) {
+    const Estimate& gain = result_.gain_percent;
+    const bool gains = gain.excludes_zero() && gain.mean >= least_gain_percent;
+    result_.improved = after.weight == 0 && (gains || before.weight > 0);
+    result_.keeps_constraints = result_.improved || before.weight == 0;
+    const std::string amount = fmt::format("{:.1f}% ± {:.1f}% in {} on {} fresh seeds", gain.mean, gain.margin,
+                                           judge_.goal.figure, result_.fresh_seeds.size());
+    std::string& text = result_.conclusion;
+    if (!result_.keeps_constraints) {
+      text = fmt::format("No settings that keep the constraints were found. With the best, {}.", after.reason);
+    } else if (before.weight > 0) {
+      text = fmt::format("The new settings keep the constraints. With the old ones, {}.", before.reason);
+    } else if (result_.improved) {
+      text = fmt::format("The new settings gain {}.", amount);
+    } else if (is_own) {
+      text = "Nothing is really better: no settings that were tried beat yours.";
+    } else if (after.weight > 0) {
+      text = fmt::format("Nothing is really better: on fresh seeds, with the best settings found, {}.", after.reason);
+    } else {
+      text = fmt::format("Nothing is really better: the best settings found gain {}.", amount);
+    }
+  }
+
+  void add_new_warnings() {
+    const std::vector<Finding> old = check(model_).findings;
+    for (const Finding& finding : check(Model(Trial{&model_.scenario, result_.assignments()}.scenario())).findings) {
+      if (finding.severity != Severity::note && std::ranges::count(old, finding.rule, &Finding::rule) == 0)
+        result_.findings.push_back(finding);
+    }
+  }
+
+  const Model& model_;
+  const TuneSettings& settings_;
+  const WorkerOptions& options_;
+  Knobs knobs_;
+  TuneJudge judge_;
+  std::vector<Scenario> workloads_;
+  int rounds_ = 0;
+  int kept_back_ = 0;  // rounds, to confirm with
+  int seeds_drawn_ = 0;
+  Seeds seeds_;                           // of the search
+  CandidateRuns base_;                    // on those seeds
+  std::vector<std::string> hopeless_at_;  // by workload: a `stop` that ends very slow candidates
+  Tuning result_;
+};
+
+}  // namespace
+
+std::vector<std::string> Tuning::assignments() const {
+  std::vector<std::string> all;
+  for (const KnobChange& change : changes) all.insert(all.end(), change.assignments.begin(), change.assignments.end());
+  return all;
+}
+
+Tuning tune(const Scenario& scenario, const TuneSettings& settings, const WorkerOptions& options) {
+  const Model model(scenario);
+  return Tuner(model, settings, options).run();
+}
+
+}  // namespace nodrop
