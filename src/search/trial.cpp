@@ -15,7 +15,8 @@ namespace {
 
 std::string reason_of(const InputError& error) {
   const Diagnostic& first = error.diagnostics().front();
-  return fmt::format("{}: {}{}{}", to_text(first.place), first.cause, first.fix.empty() ? "" : "; ", first.fix);
+  const std::string place = first.place.line > 0 ? to_text(first.place) + ": " : "";  // a row shows its own values
+  return fmt::format("{}{}{}{}", place, first.cause, first.fix.empty() ? "" : "; ", first.fix);
 }
 
 Value perform(const Trial& trial) {

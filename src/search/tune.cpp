@@ -169,13 +169,13 @@ class Tuner {
     }
   }
 
-  int choosing_seeds() const { return std::min(rounds_ / 60, 8); }
+  int choosing_seeds() const { return std::min(rounds_ / 40, 10); }
 
   // The best few, or the user's settings if nothing beats them.
   std::vector<ScoredCandidate> search() {
     constexpr int finalists = 4;
     const int seeds = static_cast<int>(seeds_.size());
-    const int for_simplifying = std::min(static_cast<int>(knobs_.all().size()) * seeds, rounds_ / 8);
+    const int for_simplifying = std::min(static_cast<int>(knobs_.all().size()) * seeds, rounds_left() / 7);
     const int budget = (rounds_left() - (finalists + 1) * choosing_seeds() - for_simplifying) / seeds;
     Optimiser optimiser(knobs_, settings_.method, budget, model_.scenario.seed);
     optimiser.tell(knobs_.start(), judge_.score(base_, base_));

@@ -144,7 +144,7 @@ std::string transport_packet(const Fabric& fabric, const Packet& packet, const M
 }
 
 // From the sender's leaf to the receiver's. The packet's own TOS and TTL are the outer ones.
-std::string vxlan_packet(const Fabric& fabric, const Packet& packet, const MessageFacts& message) {
+std::string vxlan_packet(const Fabric& fabric, const Packet& packet, const MessageFacts& message, bool copies_ecn) {
   const PortId from = fabric.nodes[packet.src].first_port, to = fabric.nodes[packet.dst].first_port;
   Packet inner = packet;
   inner.flags &= ~Packet::tagged;
@@ -154,7 +154,8 @@ std::string vxlan_packet(const Fabric& fabric, const Packet& packet, const Messa
   std::string body;
   put_octets(body, 0x0800'0000'0000'0100, 8);  // network 1
   body += ethernet_header(from, to, inner, ipv4) + transport_packet(fabric, inner, message);
-  const IpFields ip{address_of(fabric, fabric.peer_node(from)), address_of(fabric, fabric.peer_node(to)), packet.tos,
+  const IpFields ip{address_of(fabric, fabric.peer_node(from)), address_of(fabric, fabric.peer_node(to)),
+                    static_cast<std::uint8_t>(copies_ecn ? packet.tos : packet.dscp() << 2),
                     static_cast<std::uint8_t>(packet.ttl)};
   return udp_headers(ip, packet.entropy, vxlan_port, body.size()) + body;
 }
@@ -205,10 +206,12 @@ std::string experimental_body(const Packet& packet) {
   return out;
 }
 
-bool shows_vxlan(const Fabric& fabric, PortId port, const Packet& packet) {
+std::string ip_packet_at(const Fabric& fabric, PortId port, const Packet& packet, const MessageFacts& message) {
   const SwitchSettings* settings = fabric.profile(port).settings.get();
-  const bool other_tunnel = settings != nullptr && settings->tunnel.kind > TunnelKind::vxlan;
-  return packet.has(Packet::tunnelled) && !other_tunnel;
+  const bool in_vxlan =
+      packet.has(Packet::tunnelled) && settings != nullptr && settings->tunnel.kind == TunnelKind::vxlan;
+  return in_vxlan ? vxlan_packet(fabric, packet, message, settings->tunnel.ecn)
+                  : transport_packet(fabric, packet, message);
 }
 
 std::string unpadded_frame(const Fabric& fabric, PortId port, const Packet& packet, const MessageFacts& message) {
@@ -217,9 +220,7 @@ std::string unpadded_frame(const Fabric& fabric, PortId port, const Packet& pack
     case Kind::data:
     case Kind::ack:
     case Kind::nak:
-    case Kind::cnp:
-      return header(ipv4) +
-             (shows_vxlan(fabric, port, packet) ? vxlan_packet : transport_packet)(fabric, packet, message);
+    case Kind::cnp: return header(ipv4) + ip_packet_at(fabric, port, packet, message);
     case Kind::pfc:
     case Kind::pause: return pause_frame(port, packet);
     case Kind::feedback: return header(qcn_message) + qcn_body(packet);
