@@ -50,7 +50,8 @@ SweepVerdict judge(const Sweep& sweep, const Intervals& intervals, const SweepRo
   if (own == others) return SweepVerdict::same;
   if (sweep.seeds < least_seeds_to_compare) return SweepVerdict::untested;
   const Estimate difference = intervals.of_difference(own, others);
-  if (!difference.excludes_zero()) return SweepVerdict::noise;
+  const bool means_agree = (difference.mean < 0) == (mean_of(own) < mean_of(others));
+  if (!difference.excludes_zero() || !means_agree) return SweepVerdict::noise;
   return sweep.goal.as_cost(difference.mean) < 0 ? SweepVerdict::better : SweepVerdict::worse;
 }
 

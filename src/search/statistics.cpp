@@ -48,7 +48,8 @@ Estimate Intervals::of(const std::vector<double>& values) const {
 
 Estimate Intervals::of_difference(const std::vector<double>& a, const std::vector<double>& b) const {
   std::vector<double> differences = a;
-  for (std::size_t i = 0; i < a.size(); ++i) differences[i] -= b[i];
+  for (std::size_t i = 0; i < a.size(); ++i)
+    differences[i] = a[i] == b[i] ? 0 : (a[i] - b[i]) / std::max(std::abs(a[i]), std::abs(b[i]));
   return of(differences);
 }
 

@@ -25,7 +25,8 @@ class Intervals {
 
   Estimate of(const std::vector<double>& values) const;
 
-  // Of a - b, where values in the same place share a seed.
+  // Of a - b as a share of the larger, where values in the same place share a seed. Plain differences would let one
+  // disastrous seed widen the interval until it hides a gain on every seed.
   Estimate of_difference(const std::vector<double>& a, const std::vector<double>& b) const;
 
  private:

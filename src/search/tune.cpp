@@ -235,7 +235,9 @@ class Tuner {
     const Estimate gain = intervals.of_difference(judge_.costs(before, before), judge_.costs(after, before));
     result_.fresh_seeds = seeds;
     result_.gain_percent = {100 * gain.mean, 100 * gain.margin};
-    conclude(judge_.breach(before, before), judge_.breach(after, before), is_own);
+    const bool gains = gain.excludes_zero() && 100 * gain.mean >= least_gain_percent &&
+                       judge_.score(after, before).cost < judge_.score(before, before).cost;
+    conclude(judge_.breach(before, before), judge_.breach(after, before), gains, is_own);
     if (!result_.improved && judge_.goal.figure == "end_us" && all_have_status(before.front(), "stopped"))
       result_.conclusion += " Every run ends at `stop`: remove it, or use --goal bytes.delivered.";
     if (!result_.improved) return;
@@ -243,9 +245,8 @@ class Tuner {
     add_new_warnings();
   }
 
-  void conclude(const Breach& before, const Breach& after, bool is_own) {
+  void conclude(const Breach& before, const Breach& after, bool gains, bool is_own) {
     const Estimate& gain = result_.gain_percent;
-    const bool gains = gain.excludes_zero() && gain.mean >= least_gain_percent;
     result_.improved = after.weight == 0 && (gains || before.weight > 0);
     result_.keeps_constraints = result_.improved || before.weight == 0;
     const std::string amount = fmt::format("{:.1f}% ± {:.1f}% in {} on {} fresh seeds", gain.mean, gain.margin,

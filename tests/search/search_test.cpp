@@ -37,6 +37,11 @@ TEST(Statistics, MatchesTheTablesOfStudentsT) {
   EXPECT_NEAR(Intervals(3).of({1, 2, 3}).margin, 4.303 / 1.732, 0.001);
 }
 
+TEST(Statistics, OneDisasterDoesNotHideAGainOnEverySeed) {
+  EXPECT_TRUE(Intervals(5).of_difference({20, 22, 19, 21, 900}, {10, 10, 10, 10, 10}).excludes_zero());
+  EXPECT_FALSE(Intervals(5).of_difference({10, 9, 11, 10, 900}, {10, 10, 10, 10, 10}).excludes_zero());
+}
+
 // Rows of times that are spread evenly over 100 to 110 us, but for the last, which has `lead` taken off.
 Sweep noisy_sweep(Random& random, int seeds, double lead) {
   Sweep sweep{.seeds = seeds, .rows = std::vector<SweepRow>(12)};
