@@ -6,6 +6,7 @@
 #include <cmath>
 #include <cstdlib>
 
+#include "analysis/check/check.hpp"
 #include "analysis/study.hpp"
 #include "core/json.hpp"
 #include "simulation/model.hpp"
@@ -255,6 +256,15 @@ TEST(StaticRoutes, TheLowestLiveMetricCarriesTheTraffic) {
   EXPECT_THAT(run.uplinks("leaf0", 3), ElementsAre(0, 1 + 4, 2));
 }
 
+// Two detours that go down and up again, which together close a circle of buffers.
+TEST(StaticRoutes, TheDeadlockCheckFollowsThem) {
+  const std::string routes = route("spine0", "2", "leaf0", 1) + route("leaf0", "2", "spine1", 1) +
+                             route("spine1", "3", "leaf1", 1) + route("leaf1", "3", "spine0", 1);
+  const auto is_free = [](const std::string& toml) { return check(Model(scenario_of(toml)), {}).deadlock_free; };
+  EXPECT_EQ(is_free(leaf_spine(4, 2, 1)), true);
+  EXPECT_EQ(is_free(leaf_spine(4, 2, 1) + routes), false);
+}
+
 TEST(StaticRoutes, MistakesAreRefused) {
   const std::string clos = leaf_spine(3, 2, 1);
   EXPECT_THAT(refusal(clos + route("spine0", "1", "leaf0", 1)), AllOf(HasSubstr("test.toml:"), HasSubstr("loop")));
@@ -420,6 +430,27 @@ TEST(Cells, CreditsSetThePaceAndCellsTheOverhead) {
   // A frame of 4,158 bytes is 33 cells of 128, each with 8 bytes of header; the last is padded to a least frame.
   const double cells_us = 1000 * (32 * 136 + 84) * 8 / 100'000.0;
   EXPECT_NEAR(Outcome(one_flow, {mode("cell"), "switch.balance.cell_size=128B"}).end_us(), cells_us + 16, 10);
+}
+
+// A packet that has been put together has no ingress port, which no other mechanism may assume.
+TEST(Cells, WorkWithTheOtherMechanisms) {
+  const std::string incast =
+      leaf_spine(2, 2, 4) + "[[traffic]]\nkind = 'incast'\nfrom = '1-7'\nto = 0\nsize = '300KB'\n";
+  for (const Keys& keys :
+       std::vector<Keys>{{"switch.ecn.mode=dynamic"},
+                         {"switch.scheduler.isolation=true", "switch.scheduler.isolation_threshold=5KB"},
+                         {"switch.scheduler.mice_first=true"},
+                         {"switch.viq=true", "switch.egress_limit=200KB"},
+                         {"switch.pfc.mode=credit"},
+                         {"nic.cc=dcqcn", "switch.cnp.fast=true", "switch.cnp.iqcn=true"},
+                         {"nic.cc=hpcc"},
+                         {"nic.cc=qcn"}}) {
+    Keys with_cells = keys;
+    with_cells.push_back(mode("cell"));
+    const Outcome run(incast, with_cells, 2);
+    EXPECT_TRUE(run.delivered_all()) << keys[0];
+    EXPECT_EQ(run.results.tally.all_dropped(), 0) << keys[0];
+  }
 }
 
 TEST(Faults, LossLastsUntilTheNeighbourHasRepairedItsRoutes) {

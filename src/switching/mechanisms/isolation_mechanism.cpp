@@ -44,8 +44,8 @@ class Isolation final : public Mechanism {
     if (flow == nullptr) return true;
     flow->seen = switch_.now();
     const Held waiting{&cell, flow->since, out.lossless};
-    const bool asks_upstream = !came_isolated && !switch_.faces_host(cell.in) && congested_bytes > threshold.count &&
-                               switch_.now() >= flow->next_message;
+    const bool asks_upstream = !came_isolated && cell.in != Cell::made_here && !switch_.faces_host(cell.in) &&
+                               congested_bytes > threshold.count && switch_.now() >= flow->next_message;
     if (asks_upstream) {
       flow->next_message = switch_.now() + lease / 20;
       send_message(cell);
