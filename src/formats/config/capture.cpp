@@ -44,7 +44,7 @@ bool remove_pager(std::string& line) {
 std::string take_prompt(std::string_view& line) {
   const bool bracketed = line.starts_with('[') || line.starts_with('<');
   const std::size_t end = line.find_first_of(bracketed ? "]>" : "#>$ \t");
-  if (end == npos || end == 0 || line[end] == ' ' || line[end] == '\t') return "";
+  if (end == npos || end == 0 || line[end] == ' ' || line[end] == '\t' || line.ends_with('{')) return "";
   std::string_view name = line.substr(bracketed ? 1 : 0, end - (bracketed ? 1 : 0));
   name.remove_prefix(std::min(name.find_first_not_of("~*"), name.size()));
   const bool is_shell = contains(name, "@");

@@ -94,10 +94,13 @@ class ConfigImport {
     std::map<Rate, std::int64_t> speeds;
     std::map<double, std::int64_t> lengths;
     each_wire([&](PortAt, const Wire& wire) {
-      speeds[wire.speed] += wire.is_attached() ? 1 : 0;
+      if (wire.speed.count > 0) speeds[wire.speed] += wire.is_attached() ? 1 : 0;
       if (wire.is_attached()) ++lengths[wire.metres];
     });
     const Rate speed = most_common(speeds, 100_Gbps);
+    for (std::vector<Wire>& wires : wiring_.wires) {
+      for (Wire& wire : wires) wire.speed = wire.speed.count > 0 ? wire.speed : speed;
+    }
     const double metres = most_common(lengths, 0.0);
     const auto cable = [](double length) { return fmt::format("{:.10g}m", length); };
     Value links = Value::list(), down, spare;
@@ -141,6 +144,7 @@ class ConfigImport {
       for (std::size_t i = 0; i < ports.size() && is_configured(); ++i) {
         const Wire& wire = wiring_.wires[node][i];
         if (config.ports[i].is_lag) continue;
+        if (!wire.peer.exists()) ports[i].erase(Field::lag, every);  // a host's links are one bond anyway
         tables.add_port(config, config.ports[i].name, wire.speed, wire.is_attached(), ports[i]);
         origins_.add_port(config.ports[i], ports[i]);
         if (wire.is_attached()) note_defaults(config, ports[i]);

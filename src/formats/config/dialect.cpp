@@ -4,6 +4,7 @@
 #include <cmath>
 #include <map>
 
+#include "core/random.hpp"
 #include "core/text.hpp"
 #include "formats/config/names.hpp"
 #include "scenario/switch_settings.hpp"
@@ -121,7 +122,12 @@ std::vector<Profile> profiles_of(const SwitchConfig& config) {
     profiles[found->second].ports.push_back(&port);
   }
   std::ranges::stable_sort(profiles, std::greater{}, [](const Profile& profile) { return profile.ports.size(); });
-  for (std::size_t i = 0; i < profiles.size(); ++i) profiles[i].name = "nodrop" + std::to_string(i + 1);
+  for (std::size_t i = 0; i < profiles.size(); ++i) {
+    // A correction's profiles are named after their content, so that they change none that the switch has.
+    std::uint64_t key = 0;
+    for (const unsigned char byte : profiles[i].settings.signature()) key = key_of(key, byte);
+    profiles[i].name = config.name.empty() ? "fix" + std::to_string(key % 100'000) : "nodrop" + std::to_string(i + 1);
+  }
   return profiles;
 }
 

@@ -51,6 +51,10 @@ class ConfigExport {
     exported.files.push_back({"cabling.csv", cabling()});
     exported.files.push_back({"assumptions.txt", hardware(notes)});
     exported.files.push_back({"nics.sh", nic_script(fabric_)});
+    if (!scenario_.routing["static"].is_null()) {
+      findings_.add(Severity::warning, "not-expressed",
+                    "static routes are not written, since the files have no addresses");
+    }
     exported.findings = findings_.take();
     return exported;
   }
@@ -85,19 +89,24 @@ class ConfigExport {
                                                : 1000 + node - fabric_.host_count));
   }
 
-  // A host with several links has them in a LAG, which is an M-LAG if they end on several switches.
-  void join_lag(PortId port, SwitchConfig& config, std::vector<PortConfig>& lags) {
-    const NodeId host = fabric_.peer_node(port);
-    if (!fabric_.is_host(host) || fabric_.nodes[host].port_count < 2) return;
-    const std::string number = std::to_string(fabric_.index_of(fabric_.ports[fabric_.nodes[host].first_port].peer) + 1);
-    const auto [known, is_new] = lag_numbers_.try_emplace({fabric_.ports[port].node, number}, host);
-    const std::string id = known->second == host ? number : std::to_string(1000 + host);
-    config.ports.back().lag = dialect_.lag_prefix + id;
-    if (std::ranges::find(lags, config.ports.back().lag, &PortConfig::name) != lags.end()) return;
-    PortConfig& lag = lags.emplace_back(PortConfig{.name = config.ports.back().lag, .is_lag = true, .shut = false});
-    for (const PortId other : fabric_.ports_of(host)) {
-      if (fabric_.peer_node(other) != fabric_.ports[port].node) lag.mlag = id;
+  // A host with several links has them in a LAG, which is an M-LAG if they end on several switches. Both of those
+  // must give it one number, so it takes the lowest that is free on all of them.
+  void join_lag(PortId port, PortConfig& entry, std::vector<PortConfig>& lags) {
+    const NodeId node = fabric_.ports[port].node, peer = fabric_.peer_node(port);
+    if (fabric_.is_host(peer) ? fabric_.nodes[peer].port_count < 2 : !entry.settings.is(Field::lag, true)) return;
+    std::set<NodeId> owners = {node};
+    for (const PortId other : fabric_.ports_of(peer)) {
+      if (fabric_.is_host(peer)) owners.insert(fabric_.peer_node(other));
     }
+    if (!lag_numbers_.contains({node, peer})) {
+      int number = 0;
+      for (const NodeId owner : owners) number = std::max(number, last_lag_[owner] + 1);
+      for (const NodeId owner : owners) last_lag_[owner] = lag_numbers_[{owner, peer}] = number;
+    }
+    const std::string id = std::to_string(lag_numbers_[{node, peer}]);
+    entry.lag = dialect_.lag_prefix + id;
+    if (std::ranges::find(lags, entry.lag, &PortConfig::name) != lags.end()) return;
+    lags.push_back({.name = entry.lag, .is_lag = true, .shut = false, .mlag = owners.size() > 1 ? id : ""});
   }
 
   SwitchConfig model_of(NodeId node) {
@@ -115,7 +124,7 @@ class ConfigExport {
       entry.metres = port.delay / 5_ns;
       entry.description = fabric_.is_host(peer) ? names_[peer] : names_[peer] + ':' + port_names_[port.peer];
       entry.is_uplink = !fabric_.is_host(peer) && fabric_.nodes[peer].level >= fabric_.nodes[node].level;
-      join_lag(id, config, lags);
+      join_lag(id, entry, lags);
     }
     config.ports.insert(config.ports.end(), lags.begin(), lags.end());
     return config;
@@ -209,7 +218,8 @@ class ConfigExport {
   const Fabric& fabric_;
   FindingList findings_;
   std::vector<std::string> names_, port_names_;
-  std::map<std::pair<NodeId, std::string>, NodeId> lag_numbers_;  // the host that has each on each switch
+  std::map<std::pair<NodeId, NodeId>, int> lag_numbers_;  // by switch and peer
+  std::map<NodeId, int> last_lag_;
 };
 
 }  // namespace

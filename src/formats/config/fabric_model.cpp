@@ -71,6 +71,8 @@ Settings port_settings(const Fabric& fabric, PortId port) {
   const auto add = [&](Field field, int index, Amount amount) { out.set(field, index, amount, from_scenario); };
   // Headroom was sized for the largest frame that the fabric sends, so that is what the port is told to take.
   add(Field::mtu, every, settings.mtu.value_or(std::max(profile.largest_frame - 22_B, 1500_B)).count);
+  const NodeId peer = fabric.peer_node(port);
+  if (settings.balance.lag && peer != no_id && !fabric.is_host(peer)) add(Field::lag, every, true);
   add(Field::trust, every, settings.trust);
   for (const auto& [dscp, p] : settings.dscp_map) {
     if (settings.trust == Trust::dscp && p != dscp / 8) add(Field::dscp_class, dscp, p);
@@ -117,7 +119,8 @@ std::vector<Setting> differences(const Settings& wanted, const Settings& given, 
   std::vector<Setting> found;
   for (const Setting& s : wanted.all()) {
     const double other = given.number(s.field, s.index, when_absent(s));
-    if (s.origin.is_stated() && !(std::abs(other - s.value) <= tolerance * s.value)) found.push_back(s);
+    const bool is_pinned = s.origin.is_stated() || given.stated(s.field, s.index) != nullptr;
+    if (is_pinned && !(std::abs(other - s.value) <= tolerance * s.value)) found.push_back(s);
   }
   for (Setting s : given.all()) {
     if (wanted.find(s.field, s.index) != nullptr || std::isnan(when_absent(s)) || when_absent(s) == s.value) continue;

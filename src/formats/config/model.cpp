@@ -15,6 +15,7 @@ std::vector<Field> fields_between(Field first, Field last) {
 const char* scenario_key(Field field) {
   switch (field) {
     case Field::mtu: return "mtu";
+    case Field::lag: return "balance.lag";
     case Field::trust: return "trust";
     case Field::dscp_class: return "dscp_map";
     case Field::pcp_class: return "pcp_map";
@@ -58,7 +59,7 @@ const char* scenario_key(Field field) {
 }
 
 Topic topic_of(Field field) {
-  return field == Field::mtu              ? Topic::mtu
+  return field <= Field::lag              ? Topic::link
          : field <= Field::class_priority ? Topic::classes
          : field <= Field::lossless       ? Topic::pfc
          : field <= Field::group_size     ? Topic::ingress

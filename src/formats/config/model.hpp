@@ -18,7 +18,7 @@ namespace nodrop::configs {
 // setting names another unit, times are in microseconds, and choices are the scenario's enumerations.
 // clang-format off
 enum class Field : std::uint8_t {
-  mtu, trust, dscp_class, pcp_class, class_queue, class_priority, pfc,
+  mtu, lag, trust, dscp_class, pcp_class, class_queue, class_priority, pfc,
   // For each priority. Some dialects give resume_at and group_size in place of resume_offset and headroom.
   lossless, pause_at, alpha, resume_offset, reserve, headroom, resume_at, group_size,
   // For each queue.
@@ -36,7 +36,7 @@ constexpr Field first_switch_field = Field::buffer;
 std::vector<Field> fields_between(Field first, Field last);
 
 // Fields that dialects set together.
-enum class Topic { mtu, classes, pfc, ingress, queues, watchdog, buffer, features, prevention, balance };
+enum class Topic { link, classes, pfc, ingress, queues, watchdog, buffer, features, prevention, balance };
 
 const char* scenario_key(Field field);  // under [switch]; empty if the scenario has none
 Topic topic_of(Field field);
@@ -116,7 +116,17 @@ struct Subnet {
   Origin origin;
 };
 
+struct StaticRoute {
+  Origin origin;
+  std::optional<Subnet> prefix, next_hop;  // where they are IPv4 addresses
+  bool is_floating = false;                // it is set to lose to BGP
+};
+
+constexpr int most_lanes = 16;
+
 struct PortConfig {
+  static constexpr int unknown_lanes = -1;
+
   std::string name;
   Origin origin;
   bool is_lag = false;
@@ -124,7 +134,7 @@ struct PortConfig {
   bool is_uplink = false;
   std::optional<bool> shut;
   std::optional<Rate> speed;
-  int lanes = 0;  // of a breakout port
+  int lanes = 0;  // of each breakout port; 0 without breakout
   std::optional<double> metres;
   std::string alias;
   std::string description;
@@ -159,7 +169,7 @@ struct SwitchConfig {
   std::string as_number;
   bool accepts_own_as = false;
   std::optional<int> maximum_paths;
-  std::vector<Origin> static_routes;
+  std::vector<StaticRoute> static_routes;
 
   std::vector<Remark> remarks;
   std::int64_t unrelated_lines = 0;

@@ -149,6 +149,19 @@ std::optional<Subnet> parse_subnet(std::string_view address, std::string_view ma
   return Subnet{*bits, static_cast<int>(length)};
 }
 
+StaticRoute parse_static_route(const std::vector<std::string_view>& words, Origin origin) {
+  constexpr int distance_of_bgp = 20;
+  StaticRoute route{origin};
+  if (words.size() < 2) return route;
+  route.prefix = parse_subnet(words[0], words[1]);
+  for (std::size_t i = contains(words[0], "/") ? 1 : 2; i < words.size() && !is_one_of(words[i], {"tag", "name"});
+       ++i) {
+    if (route.next_hop) route.is_floating |= parse_integer(words[i]).value_or(0) > distance_of_bgp;
+    if (!route.next_hop) route.next_hop = parse_subnet(words[i], "32");
+  }
+  return route;
+}
+
 std::optional<Rate> parse_port_speed(std::string_view text) {
   const std::size_t end = std::min(text.find_first_not_of("0123456789."), text.size());
   const std::string unit = lower(trim(text.substr(end)));

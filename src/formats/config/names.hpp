@@ -41,6 +41,9 @@ std::vector<std::string> expand_ports(std::string_view list, const Place& place)
 // "10.0.0.1/31", or an address and a mask or length.
 std::optional<Subnet> parse_subnet(std::string_view address, std::string_view mask = "");
 
+// From "PREFIX [MASK] [PORT] NEXT-HOP [[preference] DISTANCE]", with other words passed over.
+StaticRoute parse_static_route(const std::vector<std::string_view>& words, Origin origin);
+
 // "100g", "400G-8", "100gfull", or a number of Mb/s.
 std::optional<Rate> parse_port_speed(std::string_view text);
 

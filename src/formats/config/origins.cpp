@@ -10,6 +10,7 @@
 #include "core/json.hpp"
 #include "core/text.hpp"
 #include "core/toml.hpp"
+#include "fabric/profile.hpp"
 #include "formats/config/dialect.hpp"
 #include "formats/config/fabric_model.hpp"
 #include "formats/config/names.hpp"
@@ -95,6 +96,9 @@ class Pointer {
     if (!switch_changes.empty()) changes_.emplace(fabric_.nodes[node].name, switch_changes.front());
     for (const PortId port : fabric_.ports_of(node)) {
       if (!fabric_.ports[port].is_live()) continue;
+      for (int p = 0; p < priority_count; ++p) {  // what the switch pauses already
+        if (fabric_.profile(port).lossless.has(p)) config.settings.set(Field::lossless, p, true);
+      }
       auto [known, is_new] = by_profiles_.try_emplace({&fabric_.profile(port), &mended.profile(port)});
       auto& [settings, changes] = known->second;
       if (is_new) {

@@ -131,8 +131,9 @@ void CommandReader::add_common_commands() {
     on(bgp, pattern, [this] { config_.accepts_own_as |= !negated_; });
   }
   ignore(bgp, {"vlan|vrf|load-balancing ..."});
-  on(global, "ip route|route-static $ ...", [this] {
-    if (!negated_ && is_digit(arg(1)[0])) config_.static_routes.push_back(here());
+  on(global, "ip route|route-static ...", [this] {
+    if (!negated_ && !rest_.empty() && is_digit(rest_[0][0]))
+      config_.static_routes.push_back(parse_static_route(rest_, here()));
   });
   for (const std::string_view pattern : {"vlan|router|route-map|management|line|control-plane|user-interface ...",
                                          "vrf instance|context ...", "mlag configuration", "vpc domain ..."}) {

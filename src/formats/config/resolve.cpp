@@ -18,6 +18,7 @@ class Resolver {
   Settings port() {
     number_classes();
     copy(Field::mtu);
+    copy(Field::lag);
     copy(Field::trust);
     resolve_map(Field::dscp_class, 64, Trust::dscp);
     resolve_map(Field::pcp_class, priority_count, Trust::pcp);
@@ -142,6 +143,7 @@ Settings resolve_port(const SwitchConfig& config, const PortConfig& port, Rate s
   Settings device = config.settings;
   if (const PortConfig* lag = config.lag_of(port)) device.overlay(lag->settings);
   device.overlay(port.settings);
+  if (!port.lag.empty()) device.set(Field::lag, every, true, port.origin);
   return Resolver(config, std::move(device), speed, hardware).port();
 }
 

@@ -49,6 +49,44 @@ bool bgp_forbids_valleys(const std::vector<SwitchConfig>& switches, const Wiring
   return has_uplinks;
 }
 
+bool holds(const Subnet& subnet, std::uint32_t address) {
+  return subnet.length == 0 || (subnet.address ^ address) >> (32 - subnet.length) == 0;
+}
+
+const std::vector<Subnet>& subnets_of(const SwitchConfig& config, std::size_t port) {
+  const PortConfig* lag = config.lag_of(config.ports[port]);
+  return (lag != nullptr ? *lag : config.ports[port]).subnets;
+}
+
+// A longer prefix wins. Where BGP runs, it is taken to announce each host's subnet, and so to beat a shorter prefix.
+bool follow_static_route(const std::vector<SwitchConfig>& switches, const Wiring& wiring, std::size_t node,
+                         const StaticRoute& route, Value& entries) {
+  if (!route.prefix || !route.next_hop) return false;
+  Value ports = Value::list();
+  for (std::size_t i = 0; i < switches[node].ports.size(); ++i) {
+    const auto reaches = [&](const Subnet& subnet) { return holds(subnet, route.next_hop->address); };
+    if (wiring.wires[node][i].peer.exists() && std::ranges::any_of(subnets_of(switches[node], i), reaches)) {
+      ports.push(switches[node].ports[i].name);
+    }
+  }
+  std::map<int, Value> hosts_by_metric;
+  for (std::size_t other = 0; other < switches.size() && !ports.items().empty(); ++other) {
+    for (std::size_t i = 0; i < switches[other].ports.size() && other != node; ++i) {
+      if (wiring.wires[other][i].host.empty()) continue;
+      const std::vector<Subnet>& subnets = subnets_of(switches[other], i);
+      if (route.prefix->length > 0 && (subnets.empty() || !holds(*route.prefix, subnets.front().address))) continue;
+      const bool is_shorter = subnets.empty() || route.prefix->length < subnets.front().length;
+      const bool loses = !switches[node].as_number.empty() && (is_shorter || route.is_floating);
+      const int metric = (loses ? 200 : 1) + 2 * (32 - route.prefix->length) + (route.is_floating ? 1 : 0);
+      hosts_by_metric[metric].push(wiring.wires[other][i].host);
+    }
+  }
+  for (const auto& [metric, hosts] : hosts_by_metric) {
+    entries.push(Value::table({{"switch", switches[node].name}, {"to", hosts}, {"ports", ports}, {"metric", metric}}));
+  }
+  return !hosts_by_metric.empty();
+}
+
 void describe_vrfs(const std::vector<SwitchConfig>& switches, const Wiring& wiring, Assumptions& assumptions,
                    Value& document) {
   std::map<std::string, std::string> vrf_of;
@@ -76,7 +114,7 @@ void describe_vrfs(const std::vector<SwitchConfig>& switches, const Wiring& wiri
 void describe_routing(const std::vector<SwitchConfig>& switches, const Wiring& wiring, Assumptions& assumptions,
                       FindingList& findings, Value& document) {
   const std::vector<int> levels = levels_of(wiring);
-  bool has_static_routes = false;
+  Value static_routes;
   for (std::size_t node = 0; node < switches.size(); ++node) {
     const SwitchConfig& config = switches[node];
     const auto uplinks = std::ranges::count_if(wiring.wires[node], [&](const Wire& wire) {
@@ -88,20 +126,23 @@ void describe_routing(const std::vector<SwitchConfig>& switches, const Wiring& w
                    "BGP is allowed fewer equal paths than the switch has uplinks; nodrop uses them all",
                    config.place({}).file, "raise maximum-paths");
     }
-    for (const Origin origin : config.static_routes) {
-      findings.add(Severity::warning, "not-modelled", "static routes are not followed", to_text(config.place(origin)));
-      has_static_routes = true;
+    for (const StaticRoute& route : config.static_routes) {
+      if (follow_static_route(switches, wiring, node, route, static_routes)) continue;
+      findings.add(Severity::warning, "not-modelled",
+                   "a static route is left out unless it leads through an imported switch to hosts on routed ports",
+                   to_text(config.place(route.origin)));
     }
   }
   const Value given = assumptions.given();
   Value routing = given["routing"];
   if (switches.size() > 1) {
-    const bool up_down = !has_static_routes && bgp_forbids_valleys(switches, wiring, levels);
+    const bool up_down = bgp_forbids_valleys(switches, wiring, levels);
     routing.set("model", assumptions.take(
                              given, "routing.model", up_down ? "up-down" : "shortest",
                              up_down ? "the switches above each switch share one AS"
                                      : "the routing in the files does not rule out paths that go down and up again"));
   }
+  if (!static_routes.is_null()) routing.set("static", static_routes);
   document.set("routing", routing);
   describe_vrfs(switches, wiring, assumptions, document);
 }

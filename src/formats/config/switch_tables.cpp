@@ -78,8 +78,12 @@ Value neutral_value(const std::string& key) {
   return key.starts_with("dscp_map") ? index / 8 : key.starts_with("pcp_map") ? index : 1;
 }
 
+// Of a port with nothing attached, only what `nodrop show` prints is worth an override.
+bool is_shown(const std::string& key) { return starts_with_any(key, {"pfc.", "ecn."}); }
+
 // Whether a key has any effect on a port with these keys.
-bool affects(const std::string& key, const Keys& keys) {
+bool affects(const std::string& key, const Keys& keys, bool is_attached) {
+  if (!is_attached && !is_shown(key)) return false;
   const auto trust = keys.find({0, "trust"});
   if (key.starts_with("dscp_map")) return trust == keys.end();
   if (key.starts_with("pcp_map")) return trust != keys.end() && trust->second.string() == "pcp";
@@ -133,18 +137,32 @@ void SwitchTables::add_switch(const SwitchConfig& config, const Settings& resolv
 
 void SwitchTables::add_port(const SwitchConfig& config, const std::string& name, Rate speed, bool is_attached,
                             const Settings& resolved) {
-  const auto [found, is_new] = known_.try_emplace(resolved.signature(), kinds_.size());
+  const auto [found, is_new] = known_.try_emplace(resolved.signature() + (is_attached ? "" : "spare"), kinds_.size());
   if (is_new) {
     Keys keys = port_keys(config, resolved);
+    std::erase_if(keys, [&](const auto& entry) { return !is_attached && !is_shown(entry.first.second); });
     // Settings that differ only in what the scenario has no key for are one kind.
     std::string text;
     for (const auto& [key, value] : keys)
       text += fmt::format("{} {}={}\n", key.first, key.second, toml_value_text(value));
     found->second = known_.try_emplace(text, kinds_.size()).first->second;
-    if (found->second == kinds_.size()) kinds_.push_back({std::move(keys)});
+    if (found->second == kinds_.size()) kinds_.push_back({std::move(keys), is_attached});
   }
   kinds_[found->second].weight += is_attached ? 1000 : 1;
   switches_.back().ports.push_back({name, speed, found->second});
+}
+
+// All the lanes of one connector become a pattern: "swp9s*", "et-0/0/4:*".
+Value SwitchTables::selection_of(const std::vector<const PortEntry*>& chosen, const std::vector<PortEntry>& all) {
+  Value names = Value::list();
+  for (const PortEntry* port : chosen) {
+    const std::string stem = port->name.substr(0, port->name.find_last_not_of("0123456789") + 1);
+    const auto count = std::ranges::count_if(chosen, [&](const PortEntry* p) { return p->name.starts_with(stem); });
+    const auto in_group = [&](const PortEntry& p) { return lower(p.name).starts_with(lower(stem)); };
+    const Value name = count > 1 && count == std::ranges::count_if(all, in_group) ? stem + '*' : port->name;
+    if (std::ranges::find(names.items(), name) == names.items().end()) names.push(name);
+  }
+  return names;
 }
 
 SwitchTables::Keys SwitchTables::common_port_keys() const {
@@ -162,7 +180,7 @@ SwitchTables::Keys SwitchTables::common_port_keys() const {
         std::ranges::max_element(values, {}, [](const auto& vote) { return vote.second.first; })->second;
     std::int64_t without = 0;
     for (const Kind& kind : kinds_)
-      without += !kind.keys.contains({0, key}) && affects(key, kind.keys) ? kind.weight : 0;
+      without += !kind.keys.contains({0, key}) && affects(key, kind.keys, kind.is_attached) ? kind.weight : 0;
     if (weight > without) common[{0, key}] = value;
   }
   return common;
@@ -176,7 +194,8 @@ void SwitchTables::write_port_overrides(const Keys& common, Value& overrides) co
   for (std::size_t kind = 0; kind < kinds_.size(); ++kind) {
     Keys own = kinds_[kind].keys;
     for (const auto& [key, value] : common) {
-      if (!own.contains(key) && affects(key.second, kinds_[kind].keys)) own[key] = neutral_value(key.second);
+      if (!own.contains(key) && affects(key.second, kinds_[kind].keys, kinds_[kind].is_attached))
+        own[key] = neutral_value(key.second);
       if (own.contains(key) && own[key] == value) own.erase(key);
     }
     std::set<int> sets;
@@ -200,13 +219,12 @@ void SwitchTables::write_port_overrides(const Keys& common, Value& overrides) co
       const Rate speed = ports.front()->speed;
       const bool is_one_speed = std::ranges::count(entry.ports, speed, &PortEntry::speed) == std::ssize(ports) &&
                                 std::ranges::all_of(ports, [&](const PortEntry* port) { return port->speed == speed; });
-      Value rest = Value::table(), names = Value::list();
-      for (const PortEntry* port : ports) names.push(port->name);
+      Value rest = Value::table();
       if (ports.size() < entry.ports.size()) {
         if (is_one_speed && ports.size() > 1) {
           rest.set("speed", to_text(speed));
         } else {
-          rest.set("ports", names);
+          rest.set("ports", selection_of(ports, entry.ports));
         }
       }
       rest.merge(tables[table]);

@@ -26,6 +26,7 @@ class SwitchTables {
 
   struct Kind {
     Keys keys;
+    bool is_attached = true;
     std::int64_t weight = 0;
   };
   struct PortEntry {
@@ -39,6 +40,7 @@ class SwitchTables {
     std::vector<PortEntry> ports;
   };
 
+  static Value selection_of(const std::vector<const PortEntry*>& chosen, const std::vector<PortEntry>& all);
   Keys common_port_keys() const;
   void write_port_overrides(const Keys& common, Value& overrides) const;
 

@@ -259,7 +259,8 @@ class Joiner {
   void read_descriptions() {
     std::map<std::pair<int, int>, std::vector<PortAt>> mentions;  // without a port
     each_port([&](PortAt at) {
-      const std::string text = lower(config(at).description);
+      const PortConfig* lag = config(at).description.empty() ? switches_[at.node].lag_of(config(at)) : nullptr;
+      const std::string text = lower((lag != nullptr ? *lag : config(at)).description);
       const std::vector<std::string_view> names = names_within(text);
       for (const std::string_view name : names) {
         const auto far = ids_.find(std::string(name));
@@ -306,7 +307,7 @@ class Joiner {
       speed = std::min(*speed, *config(far).speed);
     }
     if (!speed) speed = known.speed;
-    wire.speed = speed ? *speed : hardware_[first.node].speed(config(first));
+    wire.speed = speed.value_or(Rate{});
     if (!known.peer.exists()) {
       if (is_shut(at)) return wire;
       if (!config(at).in_use && !known.is_known()) {
@@ -317,6 +318,7 @@ class Joiner {
       }
       wire.host = "?";
     }
+    if (!speed) wire.speed = hardware_[first.node].speed(config(first));
     const std::optional<double> metres = known.metres ? known.metres : std::max(config(at).metres, config(far).metres);
     wire.metres = metres ? *metres : hardware_[first.node].metres();
     return wire;
@@ -401,10 +403,10 @@ std::vector<SwitchConfig> switches_of_cabling(Cabling& cabling) {
   std::map<std::string, std::set<std::string>> ports;
   for (CableClaim& claim : cabling.claims) {
     if (claim.near.node.empty()) claim.near.node = file_stem(claim.place.file);
-    if (claim.source == CableSource::lldp && !cabling.hosts.contains(claim.near.node))
-      cabling.switches.insert(claim.near.node);
+    if (claim.source == CableSource::lldp) cabling.switches.insert(claim.near.node);
     for (const CableClaim::End* end : {&claim.near, &claim.far}) {
-      if (!is_management_port(end->port)) ports[end->node].insert(port_key(end->port));
+      std::set<std::string>& used = ports[end->node];
+      if (!is_management_port(claim.near.port) && !is_management_port(claim.far.port)) used.insert(port_key(end->port));
     }
   }
   std::vector<SwitchConfig> switches;

@@ -22,7 +22,7 @@ struct PortAt {
 struct Wire {
   PortAt peer;       // on another switch
   std::string host;  // or a host
-  Rate speed;
+  Rate speed;        // 0 if nothing is attached and no file gives it
   double metres = 0;
   bool down = false;
 

@@ -128,7 +128,11 @@ std::string write(const SwitchConfig& config) {
   const bool is_whole = !config.name.empty();
   const std::vector<Profile> profiles = profiles_of(config);
   std::string out = is_whole ? fmt::format("hostname {}\n!\n", config.name) : "";
-  if (!profiles.empty() && profiles.front().has(Topic::classes)) out += maps(profiles.front());
+  for (const Trust trust : {Trust::dscp, Trust::pcp}) {  // the switch has one map of each
+    const auto user = std::ranges::find_if(
+        profiles, [&](const Profile& p) { return p.has(Topic::classes) && p.settings.is(Field::trust, trust); });
+    if (user != profiles.end()) out += maps(*user);
+  }
   if (!profiles.empty()) out += buffers(profiles);
   out += features(config.settings);
   for (const Profile& profile : profiles) {

@@ -22,7 +22,10 @@ class JunosReader : public CommandReader {
     // A wildcard reaches the ports that the rest names, and what is said of one port wins over it.
     const std::vector<Statement> statements = junos_statements(capture_);
     for (const Statement& s : statements) {
-      if (s.words.size() > 2 && s.words[0] == "interfaces" && is_port(s.words[1])) port(s, s.words[1]);
+      if (s.words.size() < 3 || s.words[0] != "interfaces" || !is_port(s.words[1])) continue;
+      add_port(s.words[1], s.line);
+      const std::int64_t lanes = s.words[2] == "number-of-sub-ports" ? parse_integer(s.words.back()).value_or(0) : 0;
+      for (int i = 0; i < lanes && i < most_lanes; ++i) add_port(s.words[1] + ':' + std::to_string(i), s.line);
     }
     for (const bool wildcards : {true, false}) {
       for (const Statement& s : statements) {
@@ -67,11 +70,10 @@ class JunosReader : public CommandReader {
     return is_numbered(name, "et-") || is_numbered(name, "xe-") || is_numbered(name, "ge-") || is_numbered(name, "ae");
   }
 
-  using CommandReader::port;
-  void port(const Statement& statement, const std::string& name) {
+  void add_port(const std::string& name, int line) {
     const bool is_new = !ports_.contains(name);
     DraftPort& draft = port(name, name.starts_with("ae"));
-    if (is_new) draft.origin = {statement.line};
+    if (is_new) draft.origin = {line};
     if (is_new && !name.starts_with("et") && !draft.is_lag) draft.speed = name.starts_with("xe") ? 10_Gbps : 1_Gbps;
   }
 
@@ -94,14 +96,13 @@ class JunosReader : public CommandReader {
   void add_interfaces() {
     on_ports("interfaces $ description ...", [this](DraftPort& draft) {
       draft.description = rest_text();
-      draft.described_at = here();
+      draft.described_at = draft.origin = here();
       draft.in_use = true;
     });
     on_ports("interfaces $ disable", [](DraftPort& draft) { draft.shut = true; });
     on_ports("interfaces $ speed $", [this](DraftPort&) { set_speed(arg(1)); });
     on_ports("interfaces $ number-of-sub-ports #", [this](DraftPort& draft) {
-      draft.lanes = -1;
-      for (int i = 0; i < to_index(arg(1), 17); ++i) port(draft.name + ':' + std::to_string(i));
+      draft.lanes = to_index(arg(1), most_lanes + 1) > 1 ? PortConfig::unknown_lanes : 0;
     });
     on_ports("interfaces $ mtu #", [this](DraftPort& draft) {
       draft.settings.set(Field::mtu, every, number(1) - 14, here());  // the frame's header counts
@@ -217,7 +218,10 @@ class JunosReader : public CommandReader {
       if (arg(0) != "loops") config_.as_number = arg(0);
       config_.accepts_own_as |= arg(0) == "loops" || has("loops");
     });
-    on(global, "routing-options static route $ next-hop ...", [this] { config_.static_routes.push_back(here()); });
+    on(global, "routing-options static route ...", [this] {
+      if (has("next-hop") || has("qualified-next-hop"))
+        config_.static_routes.push_back(parse_static_route(rest(), here()));
+    });
     on(global, "chassis maximum-ecmp #", [this] { config_.maximum_paths = std::min(number(0), 1e6); });
     on(global, "forwarding-options cut-through", [this] { put(Field::forwarding, Forwarding::cut_through); });
     on(global, "forwarding-options hash-key family inet layer-3|layer-4", [this] {

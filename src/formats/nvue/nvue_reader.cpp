@@ -139,9 +139,9 @@ class NvueReader : public CommandReader {
         if (arg(1) == "disabled") draft.shut = true;
         return;
       }
-      const int count = to_index(arg(1).substr(0, times), 17);
+      const int count = to_index(arg(1).substr(0, times), most_lanes + 1);
       if (const auto speed = parse_port_speed(arg(1).substr(times + 1))) draft.speed = speed;
-      if (has("lanes-per-port")) draft.lanes = to_index(after("lanes-per-port"), 17);
+      if (has("lanes-per-port")) draft.lanes = to_index(after("lanes-per-port"), most_lanes + 1);
       if (count > 1) breakouts_[draft.name] = count;
     });
     on_port("description ...", [this](DraftPort& draft) {
@@ -183,8 +183,11 @@ class NvueReader : public CommandReader {
   void expand_breakouts() {
     for (const auto& [name, count] : breakouts_) {
       DraftPort& parent = ports_[name];
-      if (parent.lanes == 0) parent.lanes = -1;
-      for (int i = 0; i < count; ++i) port(name + 's' + std::to_string(i));
+      if (parent.lanes == 0) parent.lanes = PortConfig::unknown_lanes;
+      for (int i = 0; i < count; ++i) {
+        const std::string child = name + 's' + std::to_string(i);
+        if (!ports_.contains(child)) port(child).origin = parent.origin;
+      }
     }
     resolve_breakouts(ports_, 's');
   }
@@ -263,7 +266,9 @@ class NvueReader : public CommandReader {
     on(global, "router bgp autonomous-system $", [this] {
       config_.as_number = arg(0) == "spine" ? "4200000000" : arg(0) == "leaf" ? "auto" : arg(0);
     });
-    on(global, "vrf default router static $ ...", [this] { config_.static_routes.push_back(here()); });
+    on(global, "vrf default router static ...", [this] {
+      if (has("via")) config_.static_routes.push_back(parse_static_route(rest(), here()));
+    });
     on(global, "vrf default router bgp ...", [this] {
       if (has("allow-my-asn")) config_.accepts_own_as |= is_on();
       if (after("multipaths") == "ebgp") config_.maximum_paths = std::min(to_number(after("ebgp")), 1e6);

@@ -30,21 +30,32 @@ std::string qos_policy(const Profile& profile) {
   return maps + policy;
 }
 
-// One policy serves the switch, so it pauses each priority that any port does.
-std::string network_policy(const std::vector<Profile>& profiles) {
+// One policy serves the switch, so it pauses each priority that any port does, with the most headroom that any needs.
+std::string network_policy(const Settings& whole, const std::vector<Profile>& profiles) {
+  static const Profile plain;
   std::map<int, const Profile*> pausing;
-  std::int64_t mtu = 0;
+  std::int64_t mtu = 9216;  // the ports set their own
+  bool is_needed = false;
   for (const Profile& profile : profiles) {
-    for (const int p : profile.lossless()) pausing.emplace(p, &profile);
+    for (const int p : profile.lossless()) {
+      const Profile*& neediest = pausing.emplace(p, &profile).first->second;
+      if (profile.settings.number(Field::headroom, p) > neediest->settings.number(Field::headroom, p))
+        neediest = &profile;
+      is_needed |= profile.has(Topic::link) || profile.settings.stated(Field::pause_at, p) != nullptr ||
+                   !whole.is(Field::lossless, true, p);
+    }
     mtu = std::max(mtu, profile.settings.whole(Field::mtu));
   }
-  if (pausing.empty()) return "";
+  if (!is_needed) return "";
+  for (int p = 0; p < priority_count; ++p) {
+    if (whole.is(Field::lossless, true, p)) pausing.emplace(p, &plain);
+  }
   std::string out = "policy-map type network-qos nodrop\n";
   for (const auto& [p, profile] : pausing) {
     const Settings& settings = profile->settings;
     out += fmt::format("  class type network-qos {}\n    mtu {}\n    pause ", class_name("c-8q-nq", profile->queue(p)),
                        mtu);
-    if (const Setting* level = settings.stated(Field::pause_at, p)) {
+    if (const Setting* level = settings.find(Field::pause_at, p)) {
       out += fmt::format("buffer-size {} pause-threshold {} resume-threshold {} ",
                          level->whole() + settings.whole(Field::headroom, p), level->whole(),
                          std::max<std::int64_t>(level->whole() - settings.whole(Field::resume_offset, p), 0));
@@ -114,9 +125,7 @@ std::string write(const SwitchConfig& config) {
     if (classifies(profile)) out += qos_policy(profile);
     if (profile.has(Topic::queues)) out += queuing_policy(profile);
   }
-  if (std::ranges::any_of(profiles, [](const Profile& p) { return p.has(Topic::pfc) || p.has(Topic::ingress); })) {
-    out += network_policy(profiles);
-  }
+  out += network_policy(config.settings, profiles);
   out += features(config.settings, profiles);
   for (const PortConfig& port : config.ports) {
     const Profile& profile = profile_of(profiles, port);

@@ -94,8 +94,10 @@ class NxosReader : public CommandReader {
   }
 
   std::optional<Rate> breakout_speed(const std::string& name) const {
-    const auto parent = breakouts_.find(name.substr(0, name.rfind('/')));
-    return parent == breakouts_.end() ? std::nullopt : std::optional(parent->second);
+    const std::string connector = name.substr(0, name.rfind('/'));
+    if (breakouts_.contains(connector)) return breakouts_.at(connector);
+    const auto first_lane = contains(connector, "/") ? ports_.find(connector + "/1") : ports_.end();  // sets all four
+    return first_lane == ports_.end() ? std::nullopt : first_lane->second.speed;
   }
 
   void add_policies() {

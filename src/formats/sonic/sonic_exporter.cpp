@@ -31,7 +31,7 @@ class SonicWriter {
       entry("BUFFER_POOL", ingress_pool).set("xoff", text(pool->whole()));
     for (const PortConfig& port : config_.ports) write_port(port);
     for (const Profile& profile : profiles_of(config_)) {
-      if (profile.has(Topic::classes)) write_maps(profile);
+      if (profile.has(Topic::classes) || profile.has(Topic::pfc)) write_maps(profile);
       if (profile.has(Topic::pfc))
         bind(profile, "PORT_QOS_MAP", "", "pfc_enable", number_list(profile.lossless(), ","));
       for (const int p : profile.lossless()) write_ingress(profile, p);

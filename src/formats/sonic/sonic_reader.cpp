@@ -44,7 +44,12 @@ class SonicReader {
     config_.name = metadata["hostname"].string();
     config_.hardware = metadata["hwsku"].string() + ' ' + metadata["platform"].string();
     if (!metadata["bgp_asn"].is_null()) config_.as_number = metadata["bgp_asn"].text();
-    for (const auto& [prefix, route] : table("STATIC_ROUTE").members()) config_.static_routes.push_back(at(route));
+    for (const auto& [key, route] : table("STATIC_ROUTE").members()) {
+      if (contains(key, "|") && !key.starts_with("default|")) continue;  // of another VRF
+      for (const std::string_view hop : split(route["nexthop"].string(), ',')) {
+        config_.static_routes.push_back(parse_static_route({split(key, '|').back(), hop}, at(route)));
+      }
+    }
     config_.settings.set(Field::mtu, every, 9100);
     config_.settings.set(Field::ecn_probability, every, 1);
     config_.settings.set(Field::trust, every, Trust::none);

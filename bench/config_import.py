@@ -1,0 +1,50 @@
+#!/usr/bin/env python3
+"""Times the import of 1,000 configurations of 64 ports, for docs/switch-configurations.md.
+
+The exit status is 1 if a dialect takes 10 CPU seconds or more. Usage: bench/config_import.py [DIALECT...]
+"""
+
+import resource
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+PROGRAM = str(Path(__file__).resolve().parents[1] / "build/nodrop")
+DIALECTS = ["eos", "junos", "nvue", "nxos", "sonic", "vrp"]
+TARGET_SECONDS = 10
+SWITCHES = 1000
+PORTS = 64
+
+
+def scenario() -> str:
+    """Each switch has 32 hosts, and links to the 16 switches on either side of it in a ring."""
+    hosts = PORTS // 2
+    links = [f'["host{s * hosts + h}", "switch{s}"]' for s in range(SWITCHES) for h in range(hosts)]
+    links += [f'["switch{s}", "switch{(s + step) % SWITCHES}"]' for s in range(SWITCHES) for step in range(1, 17)]
+    return f'[topology]\nkind = "custom"\nhosts = {SWITCHES * hosts}\nspeed = "400G"\nlinks = [{",".join(links)}]\n'
+
+
+def cpu_seconds_of(arguments: list[str], folder: str) -> float:
+    before = resource.getrusage(resource.RUSAGE_CHILDREN)
+    subprocess.run([PROGRAM, *arguments], cwd=folder, check=True, capture_output=True)
+    after = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
+
+
+def main() -> int:
+    slowest = 0.0
+    print("| dialect | MB of files | CPU seconds to import |\n|---|--:|--:|")
+    for dialect in sys.argv[1:] or DIALECTS:
+        with tempfile.TemporaryDirectory() as folder:
+            Path(folder, "fabric.toml").write_text(scenario())
+            cpu_seconds_of(["export", dialect, "fabric.toml", "-o", "configs"], folder)
+            size = sum(path.stat().st_size for path in Path(folder, "configs").iterdir())
+            seconds = cpu_seconds_of(["import", "config", "configs", "-o", "imported.toml"], folder)
+        slowest = max(slowest, seconds)
+        print(f"| `{dialect}` | {size / 1e6:.0f} | {seconds:.1f} |", flush=True)
+    return int(slowest >= TARGET_SECONDS)
+
+
+if __name__ == "__main__":
+    sys.exit(main())
