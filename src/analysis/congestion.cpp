@@ -36,6 +36,9 @@ Congestion::Congestion(const Model& description, const Results& outcome, std::sp
       paths_are_exact_(follows_static_hash(description)),
       slowed_hosts_(fabric.host_count) {
   for (const FaultEvent& fault : model.faults) {
+    if (fault.type == FaultEvent::Type::link_speed) {
+      for (const PortId link : fault.links) slowed_ports_[link] = slowed_ports_[fabric.ports[link].peer] = fault.speed;
+    }
     if (fault.type != FaultEvent::Type::host_speed) continue;
     for (const NodeId host : fault.nodes) slowed_hosts_[host] = true;
   }
@@ -82,6 +85,11 @@ bool Congestion::faces_slow_host(PortId port) const {
   return slowed_hosts_[peer] || overflowed || 20 * results.ports[port].paused > busy_time(port);
 }
 
+const Rate* Congestion::slowed_speed(PortId port) const {
+  const auto slowed = slowed_ports_.find(port);
+  return slowed == slowed_ports_.end() ? nullptr : &slowed->second;
+}
+
 // Frames that never left have waited too.
 double Congestion::backlog_ps(PortId port) const {
   const PortCounters& counters = results.ports[port];
@@ -120,6 +128,10 @@ void Congestion::find_roots() {
       if (fabric.is_host(fabric.peer_node(port))) break;
       const Time paused = results.ports[port].paused;
       port = next_in_tree(port);
+      if (backlog_ps(port) == 0) {
+        port = no_id;
+        break;
+      }
       if (results.ports[port].paused <= paused / 4) break;  // it is full for reasons of its own
     }
     for (const PortId member : branch) roots_[member] = port;

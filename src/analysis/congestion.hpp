@@ -40,11 +40,12 @@ class Congestion {
   const std::vector<Suspect>& suspects() const { return suspects_; }  // the costliest first
   Trips crossing(PortId port) const;
 
-  // The port whose queue, or whose host, is behind the pauses of a port. no_id where the pauses form a cycle.
+  // The port whose queue, or whose host, is behind the pauses of a port. no_id for a cycle, or if no queue shows it.
   PortId root_of(PortId paused) const { return roots_.at(paused); }
 
   Time busy_time(PortId port) const;
   bool faces_slow_host(PortId port) const;
+  const Rate* slowed_speed(PortId port) const;  // null unless a fault slowed its link
 
  private:
   double backlog_ps(PortId port) const;
@@ -54,6 +55,7 @@ class Congestion {
 
   bool paths_are_exact_;
   std::vector<bool> slowed_hosts_;
+  std::map<PortId, Rate> slowed_ports_;
   std::vector<Trip> trips_;
   std::vector<std::pair<PortId, const Trip*>> crossings_;  // sorted
   std::vector<PortId> fullest_ports_;                      // by node

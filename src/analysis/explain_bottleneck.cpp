@@ -61,15 +61,6 @@ std::vector<PortId> fellow_links(const Fabric& fabric, PortId port) {
   return links;
 }
 
-const FaultEvent* slowing_of(const Model& model, PortId port) {
-  for (const FaultEvent& fault : model.faults) {
-    const auto is_it = [&](PortId link) { return link == port || link == model.fabric.ports[port].peer; };
-    if (fault.type == FaultEvent::Type::link_speed && fault.begins && std::ranges::any_of(fault.links, is_it))
-      return &fault;
-  }
-  return nullptr;
-}
-
 class Bottleneck {
  public:
   Bottleneck(const Congestion& congestion, const Congestion::Suspect& suspect, bool is_first = true)
@@ -84,11 +75,10 @@ class Bottleneck {
 
   // For a port that faces a slow host, or whose link a fault slowed.
   Finding fault() const {
-    if (const FaultEvent* slowing = slowing_of(congestion_.model, port_)) {
-      return finding(
-          "slow-link",
-          fmt::format("it ran at {} in place of {}", to_text(slowing->speed), to_text(fabric_.ports[port_].speed)),
-          "take it out with topology.down, or avoid it with switch.balance.mode = \"adaptive\"");
+    if (const Rate* speed = congestion_.slowed_speed(port_)) {
+      return finding("slow-link",
+                     fmt::format("it ran at {} in place of {}", to_text(*speed), to_text(fabric_.ports[port_].speed)),
+                     "take it out with topology.down, or avoid it with switch.balance.mode = \"adaptive\"");
     }
     const NodeId host = fabric_.peer_node(port_);
     const std::string& name = fabric_.nodes[host].name;
@@ -177,7 +167,7 @@ Time most_occupied(const Congestion& congestion, const Trips& trips) {
   const Fabric& fabric = congestion.fabric;
   Time most;
   const auto consider = [&](PortId port) {
-    const bool is_slow = congestion.faces_slow_host(port) || slowing_of(congestion.model, port) != nullptr;
+    const bool is_slow = congestion.faces_slow_host(port) || congestion.slowed_speed(port) != nullptr;
     most = std::max(most, is_slow ? never : congestion.busy_time(port) + congestion.results.ports[port].paused);
   };
   for (const Trip* trip : trips) std::ranges::for_each(trip->path, consider);
@@ -221,7 +211,7 @@ std::vector<Finding> bottleneck_findings(const Congestion& congestion) {
   std::vector<Finding> findings;
   const Congestion::Suspect* worst_healthy = nullptr;
   for (const Congestion::Suspect* suspect : main_suspects(congestion)) {
-    if (congestion.faces_slow_host(suspect->port) || slowing_of(congestion.model, suspect->port) != nullptr) {
+    if (congestion.faces_slow_host(suspect->port) || congestion.slowed_speed(suspect->port) != nullptr) {
       if (findings.size() < most_faults) findings.push_back(Bottleneck(congestion, *suspect, findings.empty()).fault());
     } else if (worst_healthy == nullptr && !is_senders_link(congestion, *suspect)) {
       worst_healthy = suspect;

@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <deque>
 #include <memory>
 #include <set>
@@ -65,6 +66,9 @@ std::deque<PcapFile> open_captures(const Arguments& arguments, const Model& mode
     Value ends(link);
     ends.place = {"--pcap"};
     captures.emplace_back(model, ends, arguments.has("--out") ? arguments.text("--out") : ".", snap_length);
+    if (std::ranges::count(captures, captures.back().path(), &PcapFile::path) > 1)
+      throw InputError(ends.place, "two captures would be written to " + in_quotes(captures.back().path()),
+                       "leave one out");
   }
   return captures;
 }
