@@ -17,7 +17,7 @@ FAT_TREE = 'kind = "fat-tree"\nk = {}'
 # (fabric, [topology], --failures, target in seconds)
 CASES = [
     ("fat tree, 16,000 hosts", FAT_TREE.format(40), 0, 5),
-    ("the same with two links down", FAT_TREE.format(40) + '\ndown = [["leaf0", "spine0"], ["spine20", "core1"]]', 0, 5),
+    ("the same, two links down", FAT_TREE.format(40) + '\ndown = [["leaf0", "spine0"], ["spine20", "core1"]]', 0, 5),
     ("fat tree, 101,306 hosts", FAT_TREE.format(74), 0, None),
     ("leaf-spine, 2,048 hosts", LEAF_SPINE, 2, 60),
     ("leaf-spine, 2,048 hosts", LEAF_SPINE, 4, None),
