@@ -5,6 +5,7 @@
 #include <map>
 #include <queue>
 #include <tuple>
+#include <unordered_map>
 #include <utility>
 
 #include "core/limits.hpp"
@@ -16,18 +17,17 @@ namespace {
 
 class IdealNetwork final : public HostServices {
  public:
-  IdealNetwork(const Traffic& traffic, const Fabric& fabric) : traffic_(traffic), hosts_(fabric.host_count) {
-    for (HostId host = 0; host < fabric.host_count; ++host) hosts_[host].speed = host_speed(fabric, host);
+  IdealNetwork(const Traffic& traffic, const Fabric& fabric) : traffic_(traffic), fabric_(fabric) {
     for (const HostId host : traffic.hosts()) {
-      hosts_[host].application = traffic.application(host);
+      host_at(host).application = traffic.application(host);
       schedule({.at = traffic.start, .kind = Event::start, .host = host});
       ++unfinished_;
     }
   }
 
-  IdealRun run() {
+  IdealRun run(std::uint64_t most_events) {
     now_ = traffic_.start;
-    while (unfinished_ > 0 && !events_.empty() && events_.top().at < never) {
+    while (unfinished_ > 0 && !events_.empty() && events_.top().at < never && last_order_ < most_events) {
       const Event event = events_.top();
       events_.pop();
       now_ = event.at;
@@ -36,7 +36,7 @@ class IdealNetwork final : public HostServices {
     }
     IdealRun result;
     if (unfinished_ == 0) result.time = now_ - traffic_.start;
-    for (const Host& host : hosts_) {
+    for (const auto& [id, host] : hosts_) {
       result.bottleneck = std::max(result.bottleneck, wire_time(std::max(host.sent, host.received), host.speed));
     }
     return result;
@@ -57,7 +57,7 @@ class IdealNetwork final : public HostServices {
   void send(const Message& message) override {
     const bool reads = message.verb == Verb::read;
     const HostId source = reads ? message.to : current_;
-    Host& host = hosts_[source];
+    Host& host = host_at(source);
     const Connection connection{reads ? current_ : message.to, message.priority,
                                 message.lane == no_id ? ++last_private_lane_ : message.lane};
     std::list<Transfer>& queue = host.queues[connection];
@@ -67,7 +67,7 @@ class IdealNetwork final : public HostServices {
   }
 
   void reduce(std::uint32_t group, Bytes size, int /*priority*/, std::uint64_t token) override {
-    Host& host = hosts_[current_];
+    Host& host = host_at(current_);
     host.sent += size;
     host.received += size;
     host.reduces_until = std::max(now_, host.reduces_until) + wire_time(size, host.speed);
@@ -115,6 +115,12 @@ class IdealNetwork final : public HostServices {
     Bytes sent, received;
   };
 
+  Host& host_at(HostId id) {
+    const auto [found, is_new] = hosts_.try_emplace(id);
+    if (is_new) found->second.speed = host_speed(fabric_, id);
+    return found->second;
+  }
+
   void schedule(Event event) {
     event.order = ++last_order_;
     events_.push(event);
@@ -122,7 +128,7 @@ class IdealNetwork final : public HostServices {
 
   void handle(const Event& event) {
     if (event.kind == Event::link_free) return send_a_turn();
-    Application* application = hosts_[current_].application.get();
+    Application* application = host_at(current_).application.get();
     if (event.kind == Event::start) application->start(*this);
     if (event.kind == Event::wake) application->on_wake(*this, event.word);
     if (event.kind == Event::sent) application->on_sent(*this, event.word, true);
@@ -132,13 +138,13 @@ class IdealNetwork final : public HostServices {
 
   void send_a_turn() {
     constexpr Bytes most_in_a_turn{512 << 10};
-    Host& host = hosts_[current_];
+    Host& host = host_at(current_);
     host.is_sending = !host.turns.empty();
     if (!host.is_sending) return;
     const auto queue = host.queues.find(host.turns.front());
     host.turns.pop_front();
     Transfer& transfer = queue->second.front();
-    Host& receiver = hosts_[std::get<0>(queue->first)];
+    Host& receiver = host_at(std::get<0>(queue->first));
     const Bytes size = std::min(transfer.left, most_in_a_turn);
     const Time leaves = now_ + wire_time(size, host.speed);
     receiver.receives_until = std::max(now_, receiver.receives_until) + wire_time(size, receiver.speed);
@@ -165,7 +171,8 @@ class IdealNetwork final : public HostServices {
   }
 
   const Traffic& traffic_;
-  std::vector<Host> hosts_;
+  const Fabric& fabric_;
+  std::unordered_map<HostId, Host> hosts_;
   std::priority_queue<Event> events_;
   std::map<std::pair<std::uint32_t, HostId>, std::int64_t> calls_;                   // by group and member
   std::map<std::pair<std::uint32_t, std::int64_t>, std::vector<Event>> reductions_;  // by group and call
@@ -186,8 +193,8 @@ Rate host_speed(const Fabric& fabric, HostId host) {
   return std::max(limits::min_rate, std::min(speed, fabric.nic(host).pcie.value_or(speed)));
 }
 
-IdealRun run_on_ideal_network(const Traffic& traffic, const Fabric& fabric) {
-  return IdealNetwork(traffic, fabric).run();
+IdealRun run_on_ideal_network(const Traffic& traffic, const Fabric& fabric, std::uint64_t most_events) {
+  return IdealNetwork(traffic, fabric).run(most_events);
 }
 
 }  // namespace nodrop

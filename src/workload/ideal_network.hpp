@@ -10,12 +10,12 @@ namespace nodrop {
 Rate host_speed(const Fabric& fabric, HostId host);
 
 struct IdealRun {
-  std::optional<Time> time;  // none if the entry never ends
+  std::optional<Time> time;  // none if the entry does not end within the events allowed
   Time bottleneck;           // how long the busiest host's link is in use, in one direction
 };
 
 // Runs an entry alone, message by message, on a network whose only limit is each host's own speed: no delay, no
 // headers, no loss and no contention inside. Messages that leave one host share its link equally.
-IdealRun run_on_ideal_network(const Traffic& traffic, const Fabric& fabric);
+IdealRun run_on_ideal_network(const Traffic& traffic, const Fabric& fabric, std::uint64_t most_events = UINT64_MAX);
 
 }  // namespace nodrop

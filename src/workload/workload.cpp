@@ -5,6 +5,7 @@
 #include "scenario/scenario.hpp"
 #include "workload/coflows.hpp"
 #include "workload/server.hpp"
+#include "workload/steps/job.hpp"
 #include "workload/traffic_kind.hpp"
 
 namespace nodrop {
@@ -63,6 +64,7 @@ Workload read_entries(const Scenario& scenario, const Fabric& fabric, const std:
     traffic->name = keys.name;
     traffic->start = keys.start;
     traffic->channel = {keys.channel.transport, plain_word(keys.channel.cc), table["cc"].place};
+    if (auto* job = dynamic_cast<Job*>(traffic.get())) job->settle_ideal_time();
     if (keys.coflow) coflows.push_back({traffic.get(), *keys.coflow, table["coflow"].place});
     workload.push_back(std::move(traffic));
   }

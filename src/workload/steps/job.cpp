@@ -128,6 +128,11 @@ void Job::report(const std::vector<const Application*>& applications, Time /*tim
   }
 }
 
+void Job::settle_ideal_time() {
+  constexpr std::uint64_t most_events = 1'000'000;
+  ideal_time = run_on_ideal_network(*this, fabric, most_events).time.value_or(0_ns);
+}
+
 std::optional<Time> Job::iteration_time(const std::vector<const Application*>& applications) const {
   Time slowest;
   for (Rank rank = 0; rank < rank_count() - serving_ranks; ++rank) {

@@ -155,7 +155,8 @@ void TrainingJob::report(const std::vector<const Application*>& applications, Ti
   }
   if (finished) {
     figures.set("job_completion_us", microseconds(time));
-    if (const auto ideal = run_on_ideal_network(*this, fabric).time) figures.set("ideal_us", microseconds(*ideal));
+    const std::optional<Time> ideal = ideal_time > 0_ns ? ideal_time : run_on_ideal_network(*this, fabric).time;
+    if (ideal) figures.set("ideal_us", microseconds(*ideal));
   }
   Job::report(applications, time, finished, figures);
 }
