@@ -68,7 +68,7 @@ def write_gbps(speed: str, size: int, queue_pairs: int) -> float:
 
 
 def comparison(measured: float, simulated: float) -> str:
-    return f"{measured:.2f} | {simulated:.2f} | {simulated / measured - 1:+.1%} |"
+    return f"{measured:.2f} | {simulated:.2f} | {simulated / measured - 1:+.1%} |".replace("-0.0%", "0.0%")
 
 
 def main() -> None:

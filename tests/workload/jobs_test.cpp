@@ -250,6 +250,8 @@ TEST(Jobs, MistakesAreRefusedWithTheirPlaceAndCause) {
       {collective + "size = 1, root = 1", "has no root"},
       {collective + "op = 'alltoall', size = 1, algorithm = 'tree'", "auto, direct, pxn"},
       {collective + "size = 1, ranks = [0, 1, 0]", "host0 has two ranks"},
+      {collective + "op = 'alltoall', size = 1, chunk = '1MB'", "whole blocks"},
+      {collective + "size = 1, algorithm = 'direct', channels = 2", "no channels"},
       {collective + "size = 1, verb = 'read'", "READ"},
       {collective + "size = 1, coflow = 0", "at least two priorities"},
       {"kind = 'training'", "needs a model"},

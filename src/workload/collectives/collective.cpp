@@ -1,9 +1,12 @@
 #include "workload/collectives/collective.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <bit>
 
 #include "core/limits.hpp"
+#include "core/text.hpp"
 #include "scenario/parameters.hpp"
 #include "workload/collectives/plan.hpp"
 
@@ -87,10 +90,34 @@ void CollectiveOptions::declare(Parameters& p) {
   p.choice("algorithm", algorithm, collective_algorithm_names(), "How collectives move their data.");
   p.add("channels", channels, "Rings or pairs of trees that share the data, each with its own queue pairs.")
       .between(1, most_channels)
-      .by_default("one for each NIC of a server");
+      .by_default("one for each NIC port of a server");
   p.add("chunk", chunk, "The largest message of a pipelined algorithm.")
       .between(Bytes{1024}, limits::message_size)
       .by_default("512 KiB or less; 16 MiB inside one server");
+}
+
+void CollectiveOptions::check(CollectiveOp op, const Value& entry) const {
+  const std::vector<std::string> names = collective_algorithm_names();
+  const std::string op_name = collective_op_names()[static_cast<int>(op)];
+  if (!can_carry_out(algorithm, op)) {
+    std::vector<std::string> able;
+    for (std::size_t index = 0; index < names.size(); ++index) {
+      if (can_carry_out(static_cast<CollectiveAlgorithm>(index), op)) able.push_back(names[index]);
+    }
+    throw InputError(entry["algorithm"].place,
+                     fmt::format("{} has no {} algorithm", op_name, names[static_cast<int>(algorithm)]),
+                     "use one of " + join(able, ", "));
+  }
+  using enum CollectiveAlgorithm;
+  const bool has_channels = algorithm == ring || algorithm == tree || algorithm == hierarchical ||
+                            (algorithm == automatic && can_carry_out(ring, op));
+  if (channels && !has_channels) {
+    throw InputError(entry["channels"].place, fmt::format("this {} has no channels", op_name),
+                     "remove channels; qps spreads any message");
+  }
+  if (chunk && !has_channels && algorithm != in_network) {
+    throw InputError(entry["chunk"].place, fmt::format("this {} sends whole blocks", op_name), "remove chunk");
+  }
 }
 
 bool can_carry_out(CollectiveAlgorithm algorithm, CollectiveOp op) {
@@ -118,7 +145,8 @@ std::unique_ptr<CollectivePlan> plan_collective(const CollectiveGroup& group, Co
 std::uint32_t CollectivePlan::channels_for(Bytes size) const {
   constexpr Bytes least_for_a_channel{4096};
   return group_.options.channels.value_or(
-      std::clamp<std::int64_t>(size.count / least_for_a_channel.count, 1, group_.rails));
+      std::clamp<std::int64_t>(size.count / least_for_a_channel.count, 1,
+                               std::min<std::uint32_t>(group_.rails * group_.ports, CollectiveOptions::most_channels)));
 }
 
 std::int64_t CollectivePlan::chunks_for(Bytes size, std::int64_t depth) const {

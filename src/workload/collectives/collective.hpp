@@ -10,6 +10,7 @@
 namespace nodrop {
 
 class Parameters;
+class Value;
 
 enum class CollectiveOp : std::uint8_t {
   allreduce,
@@ -57,6 +58,9 @@ struct CollectiveOptions {
   std::vector<double> shares;  // by member: its weight as a destination of an all-to-all; empty for equal ones
 
   void declare(Parameters& p);  // algorithm, channels and chunk
+
+  // Throws InputError, at the key of `entry`, if the operation has no use for one of those.
+  void check(CollectiveOp op, const Value& entry) const;
 };
 
 bool can_carry_out(CollectiveAlgorithm algorithm, CollectiveOp op);

@@ -1,7 +1,6 @@
 #include <fmt/core.h>
 
 #include "core/limits.hpp"
-#include "core/text.hpp"
 #include "fabric/fabric.hpp"
 #include "fabric/selection.hpp"
 #include "workload/collectives/plan.hpp"
@@ -90,16 +89,7 @@ struct CollectiveKeys {
       throw InputError(table["root"].place, fmt::format("there is no rank {} among {}", root, rank_count),
                        "give the root's place in `ranks`, from 0");
     }
-    const std::vector<std::string> algorithms = collective_algorithm_names();
-    if (!can_carry_out(options.algorithm, op)) {
-      std::vector<std::string> able;
-      for (std::size_t index = 0; index < algorithms.size(); ++index) {
-        if (can_carry_out(static_cast<CollectiveAlgorithm>(index), op)) able.push_back(algorithms[index]);
-      }
-      throw InputError(table["algorithm"].place,
-                       fmt::format("{} has no {} algorithm", name, algorithms[static_cast<int>(options.algorithm)]),
-                       "use one of " + join(able, ", "));
-    }
+    options.check(op, table);
   }
 };
 

@@ -12,7 +12,9 @@ using enum CollectiveOp;
 class DirectPlan final : public CollectivePlan {
  public:
   DirectPlan(const CollectiveGroup& group, Member self, const CollectiveCall& call)
-      : CollectivePlan(group, self, call), batches_(divide_up(group.size() - 1, peers_at_once)) {
+      : CollectivePlan(group, self, call),
+        peers_at_once_(std::clamp<std::int64_t>(most_in_flight / group.size(), 16, 128)),
+        batches_(divide_up(group.size() - 1, peers_at_once_)) {
     rounds = has_root() ? 1 : call.op == allreduce ? 2 * batches_ : batches_;
     keeps_queue_pairs = group.size() <= most_kept_peers;
   }
@@ -25,8 +27,8 @@ class DirectPlan final : public CollectivePlan {
       return;
     }
     const CollectiveOp op = call_.op != allreduce ? call_.op : index < batches_ ? reduce_scatter : allgather;
-    const std::int64_t first = 1 + index % batches_ * peers_at_once;
-    for (std::int64_t distance = first; distance < std::min(first + peers_at_once, count); ++distance) {
+    const std::int64_t first = 1 + index % batches_ * peers_at_once_;
+    for (std::int64_t distance = first; distance < std::min(first + peers_at_once_, count); ++distance) {
       const Member to = (self_ + distance) % count;
       const Member from = (self_ + count - distance) % count;
       if (op == alltoall) {
@@ -44,7 +46,7 @@ class DirectPlan final : public CollectivePlan {
 
  private:
   // Both keep memory from growing with the square of the group.
-  static constexpr std::int64_t peers_at_once = 128;
+  static constexpr std::int64_t most_in_flight = 1 << 17;  // messages of the whole group
   static constexpr std::uint32_t most_kept_peers = 512;
 
   bool has_root() const {
@@ -69,6 +71,7 @@ class DirectPlan final : public CollectivePlan {
                      call_.op == broadcast || call_.op == reduce ? whole_ : block(other)});
   }
 
+  std::int64_t peers_at_once_;
   std::int64_t batches_;
 };
 

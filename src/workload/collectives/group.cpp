@@ -23,7 +23,8 @@ CollectiveGroup::CollectiveGroup(std::vector<HostId> members, const Network& lay
   }
 
   if (servers.size() > 1) {
-    rails = CollectiveOptions::most_channels;
+    ports = rails = CollectiveOptions::most_channels;
+    for (const HostId host : hosts) ports = std::clamp<std::uint32_t>(layout.nodes[host].port_count, 1, ports);
     for (const std::vector<Member>& server : servers) rails = std::min<std::uint32_t>(rails, server.size());
   }
   for (std::uint32_t rail = 0; rail < rails; ++rail) rings.push_back(ring_on(rail));

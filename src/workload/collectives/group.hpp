@@ -37,6 +37,7 @@ struct CollectiveGroup {
   std::vector<std::uint32_t> server_of;      // by member
   std::vector<std::uint32_t> local_of;       // by member: its place in its server
   std::uint32_t rails = 1;                   // NICs that every server can use at once; 1 for a lone server
+  std::uint32_t ports = 1;                   // that every member's NIC has
   std::vector<Ring> rings;                   // one for each rail
   std::vector<double> shares_before;         // by member, and one more: running sums of the shares, up to 1
   std::uint32_t first_reduction_group = 0;   // in-network: rail r uses this plus r

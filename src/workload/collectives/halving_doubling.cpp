@@ -69,6 +69,9 @@ class DoublingDistancePlan final : public CollectivePlan {
   DoublingDistancePlan(const CollectiveGroup& group, Member self, const CollectiveCall& call)
       : CollectivePlan(group, self, call) {
     rounds = std::bit_width(group.size() - 1);
+    // The first ranks of a scan receive nothing, and would send all their rounds at once. MPI libraries let only small
+    // messages go ahead like that.
+    waits_for_sends = whole_.size > Bytes{64 << 10};
   }
 
   void fill(std::uint32_t /*strand*/, std::int64_t index, Round& round) const override {

@@ -42,11 +42,15 @@ class HierarchicalPlan final : public StagedPlan {
   HierarchicalPlan(const CollectiveGroup& group, Member self, const CollectiveCall& call)
       : StagedPlan(group, self, call), steps_(2 * group.servers.size()) {
     const std::int64_t chunks = chunks_for(Bytes{divide_up(whole_.size.count, shards_ * group.servers.size())}, 2);
-    const std::int64_t laps = divide_up(chunks, slots);
-    strands = divide_up(chunks, laps);
+    channels = group.options.channels.value_or(std::min<std::int64_t>(group.ports, chunks));
+    const std::int64_t laps = divide_up(chunks, slots * channels);
+    strands = channels * divide_up(chunks, laps * channels);
     pieces_ = strands * laps;
     rounds = laps * steps_;
   }
+
+  // Every channel runs on every rail.
+  std::uint32_t port(std::uint32_t strand) const override { return channels > 1 ? strand % channels : no_id; }
 
   void fill(std::uint32_t strand, std::int64_t index, Round& round) const override {
     const Extent piece = whole_.part(index / steps_ * strands + strand, pieces_);

@@ -42,6 +42,7 @@ bool starts_row(const Words& words) {
 
 // Time, algbw and busbw. Versions differ in the columns before them, but none of those has a decimal point. The two
 // bandwidths always have one, the time may, and the count of errors that follows has none or else an exponent.
+// Without that count the row was cut short.
 bool read_figures(const Words& words, BandwidthRow& row) {
   const auto is_decimal = [&](std::size_t at) {
     return at < words.size() && words[at].find('.') != std::string_view::npos && parse_number(words[at]) >= 0;
@@ -49,7 +50,7 @@ bool read_figures(const Words& words, BandwidthRow& row) {
   for (std::size_t at = 0; at < words.size(); ++at) {
     if (!is_decimal(at) || !is_decimal(at + 1)) continue;
     if (is_decimal(at + 2) && words[at + 2].find('e') == std::string_view::npos) ++at;
-    if (at == 0 || !(parse_number(words[at - 1]) > 0)) return false;
+    if (at == 0 || at + 2 >= words.size() || !(parse_number(words[at - 1]) > 0)) return false;
     row = {row.size, *parse_number(words[at - 1]), *parse_number(words[at]), *parse_number(words[at + 1])};
     return true;
   }

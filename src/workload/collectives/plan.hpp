@@ -54,6 +54,12 @@ class CollectivePlan {
   // Appends the transfers of a round, which may be none, for `index` below `rounds`.
   virtual void fill(std::uint32_t strand, std::int64_t index, Round& round) const = 0;
 
+  // Channels take the rails in turn, and then do so again on each further port of the NICs. no_id leaves the port to
+  // the NIC's hash.
+  virtual std::uint32_t port(std::uint32_t strand) const {
+    return channels > group_.rails ? strand % channels / group_.rails : no_id;
+  }
+
   // A message is for the peer's strand that has the same conversation.
   virtual std::uint32_t conversation(std::uint32_t strand) const { return strand; }
 
@@ -61,6 +67,7 @@ class CollectivePlan {
   std::int64_t rounds = 0;        // in each strand
   std::uint32_t channels = 1;     // strand s uses the queue pairs of channel s modulo this
   bool keeps_queue_pairs = true;  // otherwise each message has its own
+  bool waits_for_sends = false;   // a round also waits until its own messages are acknowledged
   bool stays_on_rails = false;    // PXN even where the network could cross rails
 
  protected:

@@ -90,10 +90,19 @@ void Courier::post(HostServices& host, const Errand& errand, Bytes size, bool is
   message.size = size;
   message.priority = parcel.priority;
   message.lane = parcel.lane == no_lane ? no_id : parcel.lane;
+  message.source_port = source_port_for(parcel);
   message.notify = is_last;
   message.tag = tag_of(delivery, errand.origin, parcel.topic);
   message.token = errands_.add(is_last ? errand : Errand{Errand::nothing, self_, parcel});
   host.send(message);
+}
+
+// Several queue pairs are left to spread themselves.
+std::uint16_t Courier::source_port_for(const Parcel& parcel) {
+  if (parcel.port == no_id || job_.fabric.nodes[self_].port_count < 2 || job_.message.queue_pairs > 1) return 0;
+  const auto [found, is_new] = source_ports_.try_emplace({parcel.to, parcel.lane});
+  if (is_new) found->second = job_.source_port_through(self_, parcel.to, parcel.port, parcel.lane);
+  return found->second;
 }
 
 // Software keeps to the cap between sites by posting a piece at a time; each leaves at the NIC's own rate.

@@ -35,6 +35,7 @@ class Courier : public Application {
     int priority = 0;
     std::uint8_t lane = point_to_point_lane;
     bool stays_on_rail = false;
+    std::uint32_t port = no_id;  // of the NICs at both ends, modulo their number
   };
 
   Courier(const Job& job, HostId self) : job_(job), self_(self) {}
@@ -66,12 +67,14 @@ class Courier : public Application {
   Time leave_by_scale_up(HostServices& host, HostId to, std::uint64_t tag, const Parcel& parcel);
   void transmit(HostServices& host, Errand errand);
   void post(HostServices& host, const Errand& errand, Bytes size, bool is_last);
+  std::uint16_t source_port_for(const Parcel& parcel);
   void pace(HostServices& host);
   void run(HostServices& host, const Errand& errand);
 
   RecordPool<Errand> errands_;
-  std::multimap<Envelope, std::uint64_t> relayed_;  // waiters, by receiver and topic
-  std::list<Errand> paced_;                         // for other sites, each with the size that is left
+  std::multimap<Envelope, std::uint64_t> relayed_;                          // waiters, by receiver and topic
+  std::map<std::pair<HostId, std::uint32_t>, std::uint16_t> source_ports_;  // by receiver and lane
+  std::list<Errand> paced_;  // for other sites, each with the size that is left
   bool is_pacing_ = false;
   Time egress_free_, ingress_free_;  // of the scale-up port
 };

@@ -5,9 +5,12 @@
 #include <algorithm>
 #include <set>
 
+#include "core/random.hpp"
 #include "fabric/fabric.hpp"
 #include "scenario/nic_settings.hpp"
 #include "scenario/switch_settings.hpp"
+#include "wire/paths.hpp"
+#include "wire/udp_ports.hpp"
 #include "workload/ideal_network.hpp"
 #include "workload/steps/rank_runner.hpp"
 
@@ -34,6 +37,7 @@ Job::Job(const TrafficContext& context, std::vector<HostId> hosts)
     : fabric(context.fabric),
       server(read_server(context.scenario)),
       message(context.message),
+      key_(context.key),
       priorities_(context.priorities),
       hosts_(std::move(hosts)) {
   const Place& place = context.table["ranks"].is_null() ? context.table.place : context.table["ranks"].place;
@@ -42,6 +46,9 @@ Job::Job(const TrafficContext& context, std::vector<HostId> hosts)
     if (!ranks_.emplace(hosts_[rank], rank).second) {
       throw InputError(place, fmt::format("{} has two ranks", fabric.nodes[hosts_[rank]].name), "name each host once");
     }
+  }
+  if (std::ranges::any_of(hosts_, [&](HostId host) { return fabric.nodes[host].port_count > 1; })) {
+    paths_ = std::make_shared<Paths>(fabric);
   }
   if (message.verb == Verb::read) {
     throw InputError(context.table["verb"].place, "ranks push their data, so they cannot use READ",
@@ -72,6 +79,26 @@ std::uint32_t Job::add_group(const std::vector<Rank>& members, const CollectiveO
     }
   }
   return groups_.size() - 1;
+}
+
+std::uint16_t Job::source_port_through(HostId from, HostId to, std::uint32_t port, std::uint32_t lane) const {
+  constexpr int most_tries = 256;
+  Random random(key_of(key_, purpose("source port"), from, to, lane));
+  const auto is_wanted = [&](PortId end) {
+    return fabric.index_of(end) == port % fabric.nodes[fabric.ports[end].node].port_count;
+  };
+  std::uint16_t best = 0;
+  std::vector<PortId> path;
+  for (int tries = 0; tries < most_tries; ++tries) {
+    const std::uint16_t candidate = source_port_from(random.next());
+    path.clear();
+    if (!paths_->trace({.src = from, .dst = to, .entropy = entropy_of(candidate, message.destination_port)}, path))
+      break;
+    if (!is_wanted(path.front())) continue;
+    best = candidate;
+    if (is_wanted(fabric.ports[path.back()].peer)) break;
+  }
+  return best;
 }
 
 int Job::priority_in(std::int64_t iteration) const {

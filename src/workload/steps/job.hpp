@@ -12,6 +12,8 @@
 
 namespace nodrop {
 
+class Paths;
+
 // A traffic entry whose ranks carry out steps. A kind derives from it and supplies the blocks.
 class Job : public Traffic {
  public:
@@ -50,6 +52,11 @@ class Job : public Traffic {
   Rank rank_on(HostId host) const;  // or no_id
   const CollectiveGroup& group(std::uint32_t id) const { return groups_[id]; }
 
+  // A NIC hashes each queue pair to one of its ports. This finds a UDP source port that takes a connection out of the
+  // given port, and in at the receiver's if the fabric allows: the binding of channels to ports that a collective
+  // library makes. It is 0, for any, if there is none.
+  std::uint16_t source_port_through(HostId from, HostId to, std::uint32_t port, std::uint32_t lane) const;
+
   int priority_in(std::int64_t iteration) const;
 
   const Fabric& fabric;
@@ -64,6 +71,8 @@ class Job : public Traffic {
   std::uint32_t serving_ranks = 0;  // the last ranks only serve the others, and are left out of the figures
 
  private:
+  std::uint64_t key_;
+  std::shared_ptr<const Paths> paths_;  // only if a rank has several ports
   std::vector<int> priorities_;
   std::vector<HostId> hosts_;
   std::unordered_map<HostId, Rank> ranks_;

@@ -182,14 +182,16 @@ void RankRunner::advance(HostServices& host, std::uint32_t id, std::uint32_t str
   const std::uint8_t lane = plan.keeps_queue_pairs ? strand % plan.channels : no_lane;
 
   while (state.awaited == 0 && state.next_round < plan.rounds &&
-         state.unacknowledged <= std::max(CollectivePlan::slots - 1, state.last_sends)) {
+         state.unacknowledged <= (plan.waits_for_sends ? 0 : std::max(CollectivePlan::slots - 1, state.last_sends))) {
     round_.clear();
     plan.fill(strand, state.next_round++, round_);
     state.last_sends = 0;
     for (const Transfer& transfer : round_) {
       if (transfer.kind == Transfer::send) {
         ++state.last_sends;
-        send(host, {group.hosts[transfer.peer], topic, transfer.data.size, priority, lane, plan.stays_on_rails},
+        send(host,
+             {group.hosts[transfer.peer], topic, transfer.data.size, priority, lane, plan.stays_on_rails,
+              plan.port(strand)},
              waiter_of(id, strand_sent, strand));
       } else if (transfer.kind == Transfer::reduce_in_network) {
         ++state.awaited;

@@ -74,9 +74,7 @@ void check_exchange(const TrainingSettings& s, const Objection& object, bool has
     object(has_servers && object.is_given(key), key, fmt::format("{} does not apply to parameter servers", key),
            "remove it");
   }
-  object(s.sharding != Sharding::off && !can_carry_out(s.gradients.algorithm, CollectiveOp::reduce_scatter),
-         "algorithm", "sharding needs reduce-scatter and allgather, which this algorithm lacks",
-         "use ring, halving-doubling, direct or pxn");
+  s.gradients.check(s.sharding == Sharding::off ? CollectiveOp::allreduce : CollectiveOp::reduce_scatter, object.entry);
 }
 
 }  // namespace

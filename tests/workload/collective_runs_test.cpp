@@ -1,0 +1,188 @@
+// Collectives and training jobs, packet by packet.
+#include <fmt/core.h>
+#include <gmock/gmock.h>
+
+#include "simulation/model.hpp"
+#include "simulation/simulate.hpp"
+#include "support/fabrics.hpp"
+#include "support/files.hpp"
+#include "support/simulate.hpp"
+#include "workload/collectives/nccl_log.hpp"
+
+namespace nodrop {
+namespace {
+
+using ::testing::HasSubstr;
+
+const std::string quiet = "nic = { cc = 'none', latency = '0ns' }\nswitch = { latency = '0ns', buffer = '64MB' }\n";
+
+std::string scenario(const std::string& topology, const std::string& entry) {
+  return fmt::format("{}topology = {{ {} }}\ntraffic = [{{ name = 'job', {} }}]\n", quiet, topology, entry);
+}
+
+std::string star(int hosts) { return fmt::format("kind = 'star', hosts = {}, speed = '100G', delay = '1us'", hosts); }
+
+double figure(const Value& summary, const std::string& name) {
+  EXPECT_EQ(summary["status"].string(), "completed");
+  return summary["traffic"]["job"][name].number();
+}
+
+// Microseconds for a megabyte of payload, in packets of 4,096 + 82 bytes.
+double megabyte_at(double gbps) { return 8000 / gbps * 4178 / 4096; }
+
+TEST(CollectiveRuns, LargeArraysTakeTheTextbookTimes) {
+  struct Case {
+    const char* op;
+    const char* algorithm;
+    double passes;            // of the array over the busiest link
+    double allowance = 1.03;  // for latency, acknowledgements and filling a pipeline
+  };
+  constexpr double others = 7 / 8.0;
+  for (const Case& c : std::vector<Case>{{"allreduce", "ring", 2 * others},
+                                         {"allreduce", "halving-doubling", 2 * others},
+                                         {"allreduce", "direct", 2 * others},
+                                         {"allreduce", "hierarchical", 2 * others},
+                                         {"allreduce", "tree", 2, 1.1},
+                                         {"allreduce", "in-network", 1, 1.1},
+                                         {"reduce-scatter", "ring", others},
+                                         {"allgather", "halving-doubling", others},
+                                         {"alltoall", "direct", others},
+                                         {"gather", "direct", others},
+                                         {"scatter", "direct", others},
+                                         {"broadcast", "ring", 1, 1.1},
+                                         {"broadcast", "tree", 2, 1.1},
+                                         {"reduce", "ring", 1, 1.1},
+                                         {"scan", "ring", 1, 1.1},
+                                         {"scan", "halving-doubling", 3}}) {
+    const std::string entry =
+        fmt::format("kind = 'collective', size = '8MB', op = '{}', algorithm = '{}'", c.op, c.algorithm);
+    const double ratio =
+        figure(testing::summary_of(scenario(star(8), entry)), "time_us") / (c.passes * 8 * megabyte_at(100));
+    EXPECT_GE(ratio, 1) << entry;
+    EXPECT_LT(ratio, c.allowance) << entry;
+  }
+}
+
+TEST(CollectiveRuns, SmallArraysTakeTwoLinksForEachHopAndTheLastAcknowledgement) {
+  for (const auto& [algorithm, hops] : {std::pair{"ring", 30}, {"tree", 8}, {"halving-doubling", 8}, {"direct", 2}}) {
+    const std::string entry = fmt::format("kind = 'collective', size = 64, algorithm = '{}'", algorithm);
+    EXPECT_NEAR(figure(testing::summary_of(scenario(star(16), entry)), "time_us"), 2 * (hops + 1), 0.8) << algorithm;
+  }
+}
+
+TEST(CollectiveRuns, RingsFillEveryPortOfEveryRail) {
+  const std::string entry = "kind = 'collective', size = '64MB', algorithm = ";
+  for (const char* fabric : {"speed = '100G', rail_only = true", "speed = '50G', links_per_leaf = 2",
+                             "speed = '50G', planes = 2", "speed = '50G', dual_homed = true"}) {
+    const std::string topology = fmt::format("kind = 'rail', servers = 3, gpus_per_server = 4, {}", fabric);
+    const double rails = 4 * 1000 / megabyte_at(100);
+    EXPECT_NEAR(figure(testing::summary_of(scenario(topology, entry + "'ring'")), "busbw_gbytes_s"), rails,
+                0.02 * rails)
+        << fabric;
+    // Only 2 (3 - 1) / 3 of the array leaves a server, where a ring has 2 (12 - 1) / 12.
+    EXPECT_NEAR(figure(testing::summary_of(scenario(topology, entry + "'hierarchical'")), "busbw_gbytes_s"),
+                rails * 11 / 8, 0.06 * rails)
+        << fabric;
+  }
+}
+
+TEST(CollectiveRuns, PxnKeepsAnAllToAllOffTheSpines) {
+  const auto hops = [](const std::string& algorithm) {
+    const std::string entry = "kind = 'collective', op = 'alltoall', size = '32KiB', algorithm = " + algorithm;
+    return testing::summary_of(
+               scenario("kind = 'rail', servers = 2, gpus_per_server = 4", entry))["packets"]["data_hops"]
+        .integer();
+  };
+  EXPECT_EQ(hops("'pxn'"), 8 * 4 * 2);
+  EXPECT_EQ(hops("'direct'"), 8 * (2 + 3 * 4));
+}
+
+TEST(CollectiveRuns, SwitchesReduceEachRailsShard) {
+  for (const char* size : {"0", "5", "'16MB'"}) {
+    const Value summary = testing::summary_of(
+        scenario("kind = 'rail', servers = 4, gpus_per_server = 2, rail_only = true",
+                 fmt::format("kind = 'collective', algorithm = 'in-network', repeat = 2, size = {}", size)));
+    EXPECT_LT(figure(summary, "operation_us"), 1.15 * 8 * megabyte_at(100)) << size;
+  }
+}
+
+TEST(CollectiveRuns, ARankThatLosesItsPeerReportsNoBandwidth) {
+  const Value summary =
+      testing::summary_of(scenario(star(3), "kind = 'collective', size = '1MB'") +
+                          "fault = [{ kind = 'link-down', at = '20us', link = ['host1', 'switch0'] }]");
+  EXPECT_EQ(summary["status"].string(), "failed");
+  EXPECT_TRUE(summary["traffic"]["job"]["busbw_gbytes_s"].is_null());
+}
+
+const std::string job =
+    "kind = 'training', layers = 4, hidden = 250, sequence = 1000, parameters = 2e6, compute = '3ms', ";
+
+TEST(TrainingRuns, TimeIsComputePlusWhatEachParallelismExposes) {
+  const std::string text = scenario(star(4), job + "tp = 2, overlap = false, iterations = 2");
+  const Value summary = testing::summary_of(text);
+  EXPECT_NEAR(figure(summary, "compute_us"), 6000, 0.01);
+  EXPECT_NEAR(figure(summary, "exposed_tp_us"), 2 * 16 * (0.5 * megabyte_at(100) + 7), 60);
+  EXPECT_NEAR(figure(summary, "exposed_dp_us"), 2 * (2 * megabyte_at(100) + 5), 10);
+  EXPECT_NEAR(figure(summary, "job_completion_us"), 6000 + figure(summary, "exposed_communication_us"), 1);
+  EXPECT_NEAR(figure(summary, "iteration_us"), figure(summary, "job_completion_us") / 2, 0.01);
+  EXPECT_NEAR(figure(summary, "ideal_us"), 6000 + 2 * (16 * 0.5 + 2) * 80, 0.01);
+  EXPECT_EQ(summary["ideal_us"].number(), figure(summary, "ideal_us"));
+
+  const Model model(testing::scenario_of(text));
+  const Activity activity = simulate(model).traffic.front().activity;
+  ASSERT_EQ(activity.ranks.size(), 4);
+  Time computing;
+  for (const RankActivity::Span& span : activity.ranks[3].spans)
+    computing += span.computes ? span.end - span.start : 0_ns;
+  EXPECT_EQ(computing, activity.ranks[3].compute);
+}
+
+TEST(TrainingRuns, CheckpointsLeaveByTheFrontEnd) {
+  const Value summary = testing::summary_of(scenario(
+      "kind = 'rail', servers = 2, gpus_per_server = 2, speed = '400G', front_end = { storage = 1, speed = '25G' }",
+      job + "checkpoint = { to = 'storage0', size = '10MB' }"));
+  // Compute, one and a half times 4 MB of gradients on two rails, and the checkpoint.
+  EXPECT_NEAR(figure(summary, "time_us"), 3000 + 3 * megabyte_at(400) + 10 * megabyte_at(25), 20);
+}
+
+TEST(TrainingRuns, ThreadsChangeNothing) {
+  const std::string text = scenario("kind = 'rail', servers = 4, gpus_per_server = 4, rail_only = true",
+                                    job +
+                                        "tp = 2, pp = 2, ep = 4, experts = 4, expert_parameters = 1e6, expert_skew = "
+                                        "2, jitter = 0.2, sharding = 'full'");
+  const Value summary = testing::summary_of(text);
+  EXPECT_GT(figure(summary, "exposed_ep_us"), 0);
+  EXPECT_TRUE(summary == testing::summary_of(text, {}, 3));
+  EXPECT_TRUE(summary == testing::summary_of(text, {}, 0));
+}
+
+const std::string header = "#  size  count  type  redop  root  time  algbw  busbw #wrong  time  algbw  busbw #wrong\n";
+
+TEST(NcclLog, ReadsEveryLayoutOfARow) {
+  for (const char* row : {
+           "  4096  1024  float  sum  -1  20.5  0.20  0.35  0  21.0  0.19  0.34  0",
+           "  4096  1024  float  20.5  0.20  0.35  2e-07  21.0  0.19  0.34  2e-07",
+           "[1,0]<stdout>:  4096  1024  half  none  0  20.5  0.20  0.35  N/A",
+           " 0:  4096  1024  float  sum  -1  20.5  0.20  0.35  0",
+           "  4096  1024  float  sum  -1node1:7:9 [0] NCCL INFO 2.5 1.5 2.5\nnode1:7:9 [0] NCCL INFO\n  20.5  0.20  "
+           "0.35  0",
+       }) {
+    const NcclLog log = read_nccl_log(
+        "./build/reduce_scatter_perf -b 4K\n" + header + row + "\n 8192 2048 float sum -1 12345 0.01 0.02 0", "log");
+    EXPECT_EQ(log.op, CollectiveOp::reduce_scatter);
+    ASSERT_EQ(log.rows.size(), 2) << row;
+    EXPECT_EQ(std::tuple(log.rows[0].size.count, log.rows[0].time_us, log.rows[0].algbw, log.rows[0].busbw),
+              std::tuple(4096, 20.5, 0.20, 0.35));
+    EXPECT_EQ(log.rows[1].time_us, 12345);
+  }
+}
+
+TEST(NcclLog, RefusesWhatIsNoTable) {
+  EXPECT_THAT(testing::refusal([] { read_nccl_log("hello\n", "log"); }), HasSubstr("no table"));
+  for (const char* row : {" 8 2 float sum -1", " 8 2 float sum -1 20.5 0.20", " 8 2 float sum -1 20.5 0.20 0.3"}) {
+    EXPECT_THAT(testing::refusal([&] { read_nccl_log(header + row, "log"); }), HasSubstr("log:2:")) << row;
+  }
+}
+
+}  // namespace
+}  // namespace nodrop
