@@ -96,3 +96,11 @@ def is_ns3_case(case: Path) -> bool:
 def table(header: Sequence[str], rows: Sequence[Sequence[object]]) -> str:
     lines = [header, ["---"] * len(header), *rows]
     return "".join("| " + " | ".join(str(cell) for cell in line) + " |\n" for line in lines)
+
+
+def update_page(page: Path, name: str, text: str) -> None:
+    """Replaces what stands between <!-- NAME --> and the next <!-- end -->."""
+    before, mark, rest = page.read_text().partition(f"<!-- {name} -->\n")
+    if not mark:
+        raise SystemExit(f"{page} has no table named {name}")
+    page.write_text(before + mark + text + rest[rest.index("<!-- end -->"):])

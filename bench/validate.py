@@ -7,7 +7,7 @@ import tempfile
 from pathlib import Path
 
 from dcqcn_testbed import testbed_table
-from measure import ROOT, Nodrop, existing_path, is_ns3_case, parser_for, table
+from measure import ROOT, Nodrop, existing_path, is_ns3_case, parser_for, table, update_page
 
 
 def figures(times: list[float]) -> list[float]:
@@ -68,8 +68,7 @@ def main() -> None:
             text = testbed_table(nodrop) if name == "testbed" else peer_table(nodrop, options.reference / name)
             print(text, flush=True)
             if options.update:
-                before, mark, rest = page.read_text().partition(f"<!-- {name} -->\n")
-                page.write_text(before + mark + text + rest[rest.index("<!-- end -->"):])
+                update_page(page, name, text)
 
 
 if __name__ == "__main__":
