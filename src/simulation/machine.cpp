@@ -115,6 +115,12 @@ std::vector<FlowRecord> Machine::take_ended_flows() {
   return flows;
 }
 
+std::vector<FlowRecord> Machine::unfinished_flows() {
+  std::vector<FlowRecord> flows;
+  for (const auto& host : hosts_) host->append_unfinished(flows);
+  return flows;
+}
+
 void Machine::balance_books() const {
   std::int64_t held = 0;
   for (const Workspace& workspace : workspaces_) held += static_cast<std::int64_t>(workspace.cells.in_use());

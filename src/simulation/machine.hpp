@@ -33,6 +33,7 @@ class Machine final : public Probe {
 
   // Those since the last call, in the order in which they ended.
   std::vector<FlowRecord> take_ended_flows();
+  std::vector<FlowRecord> unfinished_flows();
 
   // Throws std::logic_error unless every packet is accounted for, and the buffers are empty when no packet is held.
   void balance_books() const;

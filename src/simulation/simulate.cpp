@@ -1,16 +1,15 @@
 #include "simulation/simulate.hpp"
 
-#include <fmt/core.h>
 #include <sys/resource.h>
 
 #include <chrono>
 #include <ctime>
-#include <stdexcept>
 
 #include "core/limits.hpp"
 #include "simulation/endings.hpp"
 #include "simulation/fault_timeline.hpp"
 #include "simulation/flow_ledger.hpp"
+#include "simulation/gather.hpp"
 #include "simulation/model.hpp"
 
 namespace nodrop {
@@ -60,10 +59,8 @@ class Run {
 
   Results go() {
     results_.status = advance();
-    machine_.balance_books();
-    gather_flows();
-    gather_switches();
-    results_.cost.threads = static_cast<int>(engine_.partitions());
+    record(machine_.unfinished_flows());
+    gather_results(machine_, ledger_, faults_, results_);
     for (Observer* observer : options_.observers) observer->on_end(results_, machine_);
     return std::move(results_);
   }
@@ -140,71 +137,6 @@ class Run {
     if (when_over == Status::failed) return Status::failed;
     results_.findings.push_back(stall_finding(machine_));
     return Status::stalled;
-  }
-
-  void gather_flows() {
-    const Fabric& fabric = model_.fabric;
-    std::vector<FlowRecord> unfinished;
-    for (HostId id = 0; id < fabric.host_count; ++id) machine_.host(id).append_unfinished(unfinished);
-    record(unfinished);
-    results_.tally = machine_.tally();
-    results_.ideal_end = ledger_.ideal_end();
-    if (results_.status == Status::completed && results_.tally.delivered != results_.tally.offered) {
-      throw std::logic_error(fmt::format("internal error: {} bytes were sent and {} delivered",
-                                         results_.tally.offered.count, results_.tally.delivered.count));
-    }
-    if (results_.flows.failed > 0) {
-      results_.findings.push_back(
-          failure_finding(model_, faults_.latest_routes(), ledger_.first_failures(), results_.flows.failed));
-    }
-
-    if (results_.status == Status::stopped || results_.status == Status::interrupted) results_.end = engine_.now();
-    results_.end = std::max(results_.end, results_.flows.last_end);
-    std::vector<std::vector<const Application*>> applications(model_.workload.size());
-    std::vector<Time> ends(model_.workload.size());
-    for (std::uint32_t entry = 0; entry < ends.size(); ++entry) {
-      for (const HostId id : model_.workload[entry]->hosts()) {
-        const Host::Program& program =
-            *std::ranges::lower_bound(machine_.host(id).programs(), entry, {}, &Host::Program::entry);
-        applications[entry].push_back(program.application.get());
-        ends[entry] = std::max({ends[entry], program.finished, results_.traffic[entry].flows.last_end});
-        if (program.finished != never) results_.end = std::max(results_.end, program.finished);
-      }
-    }
-    for (std::uint32_t entry = 0; entry < ends.size(); ++entry) {
-      const Traffic& traffic = *model_.workload[entry];
-      TrafficResult& result = results_.traffic[entry];
-      result.finished = ends[entry] != never;
-      result.time = std::max(std::min(ends[entry], results_.end) - traffic.start, Time{});
-      result.figures = Value::table();
-      traffic.report(applications[entry], result.time, result.finished, result.figures);
-      result.activity = traffic.activity(applications[entry]);
-      results_.findings.insert(results_.findings.end(), traffic.findings.begin(), traffic.findings.end());
-    }
-  }
-
-  void gather_switches() {
-    constexpr std::size_t alarms_kept = 1000;
-    const Fabric& fabric = model_.fabric;
-    results_.ports.reserve(fabric.ports.size());
-    for (PortId port = 0; port < fabric.ports.size(); ++port) results_.ports.push_back(machine_.counters(port));
-    std::map<std::string, std::int64_t> actions;
-    for (const NodeId node : fabric.switches()) {
-      for (const auto& mechanism : machine_.switch_at(node).mechanisms()) {
-        actions[Switch::name_of(*mechanism)] += mechanism->actions;
-        for (const SwitchAlarm& alarm : mechanism->alarms)
-          results_.alarms.push_back({alarm.at, alarm.port, alarm.priority, alarm.what});
-      }
-    }
-    std::ranges::stable_sort(results_.alarms, {}, &AlarmRecord::at);
-    results_.alarms.resize(std::min(results_.alarms.size(), alarms_kept));
-    for (const MechanismKind& kind : machine_.mechanism_kinds()) {
-      if (kind.name.empty() || !actions.contains(kind.name)) continue;
-      results_.mechanisms.push_back({kind.name, actions[kind.name]});
-      if (kind.setting.empty() || actions[kind.name] > 0) continue;
-      results_.findings.push_back(
-          {Severity::note, "never-acted", kind.setting + " is on, but never had cause to act in this run."});
-    }
   }
 
   const Model& model_;
