@@ -12,6 +12,7 @@ struct WorkerOptions {
   int workers = 0;                              // 0: one for each core
   std::optional<Bytes> memory;                  // for all of them together; by default, half of the machine's
   std::function<bool(std::size_t done)> go_on;  // asked often; false ends the batch
+  bool approximate = false;                     // for trials: as `run --approximate`
 };
 
 struct WorkerReply {

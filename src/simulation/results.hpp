@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -65,6 +66,18 @@ struct RunCost {
   int threads = 1;
 };
 
+// What an approximate run did not simulate. The other results include it.
+struct Skipped {
+  Time steady;    // at measured rates
+  Time repeated;  // as whole periods of jobs
+  std::int64_t skips = 0;
+  std::int64_t flows = 0;
+  std::int64_t data_hops = 0;
+  std::int64_t collectives = 0;  // inside servers, given the time that an earlier one took
+
+  Time time() const { return steady + repeated; }
+};
+
 struct Results {
   Status status = Status::completed;
   Time end;
@@ -78,6 +91,7 @@ struct Results {
   std::vector<MechanismResult> mechanisms;
   std::vector<AlarmRecord> alarms;
   std::vector<Finding> findings;
+  std::optional<Skipped> skipped;  // if the run was approximate
   RunCost cost;
 
   bool fabric_failed() const {

@@ -54,6 +54,7 @@ struct Progress {
 struct RunOptions {
   int threads = 0;           // 0: as many as the fabric's size pays for
   bool global_heap = false;  // the plain scheduler that tests compare with
+  bool approximate = false;  // skip what is steady or repeats; observers then miss those flows and frames
   std::vector<Observer*> observers;
   std::function<bool(const Progress&)> go_on;  // asked often; false interrupts the run
 };
