@@ -16,7 +16,7 @@ find_package(nlohmann_json REQUIRED)
 find_package(CLI11 REQUIRED)
 
 # A room sees the headers and symbols of the rooms listed before it, and of no others.
-foreach(room core scenario fabric formats wire engine port switching nic workload simulation analysis search report cli)
+foreach(room core scenario fabric formats wire engine port switching nic workload simulation analysis search report live cli)
   if(EXISTS ${PROJECT_SOURCE_DIR}/src/${room}/CMakeLists.txt)
     add_subdirectory(src/${room})
   endif()

@@ -15,6 +15,7 @@
 namespace nodrop {
 
 class AlgorithmSet;
+class NicOutlet;
 
 // What one queue pair is asked to send.
 struct WorkRequest {
@@ -68,6 +69,11 @@ class Nic : public Actor {
   void on_port_changed(PortIndex index);
   void set_host_rate(std::optional<Rate> rate);  // at which the host takes in payload
   void set_storm(PrioritySet priorities);
+
+  // outlet.cpp: a real endpoint that shares this NIC.
+  void attach(NicOutlet& outlet);
+  void send_for_outlet(const Packet& packet);
+  void pause_for_outlet(PrioritySet priorities);
 
   PortIndex port_count() const { return ports_.size(); }
   Transceiver& port(PortIndex index) { return ports_[index].link; }
@@ -205,6 +211,7 @@ class Nic : public Actor {
   Time holes_wake_ = never;
   std::vector<PortId> scratch_;
   std::unique_ptr<ReceiveBuffer> receive_buffer_;
+  NicOutlet* outlet_ = nullptr;
 };
 
 struct Nic::ReceiveBuffer {
@@ -213,8 +220,9 @@ struct Nic::ReceiveBuffer {
   Serialiser drain;
   Time free_at;
   bool timer_pending = false;
-  PrioritySet full;   // priorities that are paused for lack of room
-  PrioritySet storm;  // and for no reason
+  PrioritySet full;    // priorities that are paused for lack of room
+  PrioritySet storm;   // for no reason
+  PrioritySet outlet;  // and for a real endpoint
 };
 
 }  // namespace nodrop

@@ -1,6 +1,7 @@
 // What a NIC does off the packet path.
 #include "nic/cc/algorithms.hpp"
 #include "nic/nic.hpp"
+#include "nic/outlet.hpp"
 #include "scenario/nic_settings.hpp"
 
 namespace nodrop {
@@ -57,6 +58,7 @@ void Nic::receive_rare(PortIndex in, Packet& packet) {
     link.count_drop(packet.priority());
     return workspace_.drop(packet, *loss);
   }
+  if (outlet_ != nullptr && packet.kind != Kind::data && outlet_->takes(in, packet)) return workspace_.absorb(packet);
   if (packet.kind >= Kind::pfc) {
     link.on_control_frame(packet);
     return kick(in);

@@ -4,6 +4,7 @@
 #include "fabric/headroom.hpp"
 #include "fabric/profile.hpp"
 #include "nic/nic.hpp"
+#include "nic/outlet.hpp"
 #include "scenario/nic_settings.hpp"
 
 namespace nodrop {
@@ -25,7 +26,8 @@ void Nic::set_storm(PrioritySet priorities) {
 }
 
 void Nic::update_pauses() {
-  const PrioritySet wanted{static_cast<std::uint8_t>(receive_buffer_->full.bits | receive_buffer_->storm.bits)};
+  const ReceiveBuffer& buffer = *receive_buffer_;
+  const PrioritySet wanted{static_cast<std::uint8_t>(buffer.full.bits | buffer.storm.bits | buffer.outlet.bits)};
   for (NicPort& each : ports_) {
     for (int priority = 0; priority < priority_count; ++priority) {
       if (each.link.profile().lossless.has(priority)) each.link.pause_peer(priority, wanted.has(priority));
@@ -81,6 +83,7 @@ void Nic::on_drain_timer() {
     buffer.full = {};
     update_pauses();
   }
+  if (outlet_ != nullptr && outlet_->takes(in, packet)) return workspace_.absorb(packet);
   take_data(in, packet);
 }
 

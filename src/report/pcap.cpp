@@ -60,7 +60,10 @@ void PcapFile::on_frames(const std::vector<std::vector<TappedFrame>>& frames) {
     for (const TappedFrame& frame : frames[i]) merged.emplace_back(ports_[i], &frame);
   }
   std::ranges::stable_sort(merged, {}, [](const auto& item) { return item.second->at; });
-  for (const auto& [port, frame] : merged) hold(port, *frame);
+  for (const auto& [port, frame] : merged) add(port, *frame);
+}
+
+void PcapFile::write_ready() {
   while (!held_.empty() && (!held_.front().awaits_length || held_.size() > most_held_frames)) write_oldest();
 }
 
@@ -69,7 +72,13 @@ void PcapFile::on_end(const Results& /*results*/, const Probe& /*probe*/) {
   file_->commit();
 }
 
-void PcapFile::hold(PortId port, const TappedFrame& frame) {
+void PcapFile::add(Time at, std::string_view frame) {
+  held_.push_back({.at = at, .port = no_id, .real_frame = std::string(frame)});
+  write_ready();
+}
+
+void PcapFile::add(PortId port, const TappedFrame& frame) {
+  write_ready();
   const Packet& packet = frame.packet;
   Held& held = held_.emplace_back(Held{frame.at, port, packet});
   if (packet.kind != Kind::data || packet.has(Packet::tcp | Packet::send_verb)) return;
@@ -107,7 +116,8 @@ void PcapFile::follow_write(Held& held) {
 void PcapFile::write_oldest() {
   const Held& held = held_.front();
   if (held.awaits_length) open_writes_.erase(held.packet.flow());
-  write_record(held.at, ethernet_frame(fabric_, held.port, held.packet, held.message));
+  write_record(held.at,
+               held.port == no_id ? held.real_frame : ethernet_frame(fabric_, held.port, held.packet, held.message));
   held_.pop_front();
 }
 

@@ -27,6 +27,10 @@ class PcapFile final : public Observer {
   void on_frames(const std::vector<std::vector<TappedFrame>>& frames) override;
   void on_end(const Results& results, const Probe& probe) override;
 
+  // Instead of on_frames, in order of time: a simulated frame, or the bytes of a real one.
+  void add(PortId port, const TappedFrame& frame);
+  void add(Time at, std::string_view frame);
+
  private:
   // A WRITE's first packet states the length of the message, which shows only when its last packet has passed.
   struct Held {
@@ -36,10 +40,11 @@ class PcapFile final : public Observer {
     MessageFacts message;
     bool awaits_length = false;
     std::uint32_t next_psn = 0;
+    std::string real_frame;
   };
 
-  void hold(PortId port, const TappedFrame& frame);
   void follow_write(Held& held);
+  void write_ready();
   void write_oldest();
   void write_record(Time at, std::string_view frame);
 

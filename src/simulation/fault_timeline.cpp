@@ -4,7 +4,7 @@
 
 namespace nodrop {
 
-FaultTimeline::FaultTimeline(Machine& machine)
+FaultTimeline::FaultTimeline(Machine& machine, bool open_ended)
     : machine_(machine),
       fabric_(machine.fabric()),
       events_(machine.model().faults),
@@ -16,6 +16,7 @@ FaultTimeline::FaultTimeline(Machine& machine)
   for (std::size_t i = 0; i < events_.size(); ++i) {
     if (events_[i].changes_routes() && !events_[i].begins) last_repair_ = i + 1;
   }
+  if (open_ended) last_repair_ = SIZE_MAX;
   for (HostId id = 0; id < fabric_.host_count; ++id) {
     machine.engine().act(id, [&] { machine.host(id).nic().set_routes(fabric_.routes, !repairs_remain()); });
   }

@@ -13,10 +13,13 @@ namespace nodrop {
 // routing.detect, and all others after routing.converge.
 class FaultTimeline {
  public:
-  explicit FaultTimeline(Machine& machine);
+  // An open-ended timeline takes events that the scenario does not list, so no link is ever down for good.
+  explicit FaultTimeline(Machine& machine, bool open_ended = false);
 
   Time next_change() const;
   void apply_due_changes();
+  void apply(const FaultEvent& event);
+  bool is_live(PortId port) const { return latest_->live[port]; }
 
   // As they are when all changes so far have converged.
   const Routes& latest_routes();
@@ -34,7 +37,6 @@ class FaultTimeline {
     std::vector<NodeId> nodes;  // none: all
   };
 
-  void apply(const FaultEvent& event);
   void update_links(const std::vector<PortId>& links);
   void install(const Update& update);
   const Routes& routes_of(Epoch& epoch) const;

@@ -21,6 +21,7 @@ class Machine final : public Probe {
   Engine& engine() { return engine_; }
   Host& host(HostId id) { return *hosts_[id]; }
   Switch& switch_at(NodeId node) { return *switches_[node - fabric_.host_count]; }
+  Workspace& workspace_of(NodeId node) { return workspaces_[engine_.partition_of(node)]; }
   const std::vector<MechanismKind>& mechanism_kinds() const { return kinds_; }
 
   // Lets one end of a link change, and its node react.

@@ -1,12 +1,11 @@
 #include "wire/frame_bytes.hpp"
 
-#include <zlib.h>
-
 #include <algorithm>
 
 #include "fabric/fabric.hpp"
 #include "fabric/profile.hpp"
 #include "scenario/nic_settings.hpp"
+#include "wire/checksums.hpp"
 #include "wire/octets.hpp"
 
 namespace nodrop {
@@ -87,7 +86,7 @@ std::string roce_packet(const IpFields& ip, const Packet& packet, const MessageF
   put_octets(body, is_cnp ? 0 : migrated | padding << 4, 1);
   put_octets(body, 0xffff, 2);  // the default partition
   put_octets(body, is_cnp || (!is_data && packet.has(Packet::echo)) ? becn : 0, 1);
-  put_octets(body, destination_queue_pair(packet), 3);
+  put_octets(body, message.queue_pair.value_or(destination_queue_pair(packet)), 3);
   put_octets(body, is_data && packet.has(Packet::ack_request) ? ack_requested : 0, 1);
   put_octets(body, is_cnp ? 0 : packet.psn - (is_ack ? 1 : 0), 3);  // a real ACK names the last packet received
   if (is_cnp) {
@@ -236,21 +235,6 @@ std::string ethernet_frame(const Fabric& fabric, PortId port, const Packet& pack
   const std::size_t simulated = std::max(packet.bytes - crc_bytes, 0);
   frame.resize(std::max({frame.size(), simulated, least_captured_frame}));
   return frame;
-}
-
-std::uint32_t invariant_crc(std::string_view ip_packet) {
-  constexpr std::size_t lead = 8;
-  std::string masked = std::string(lead, '\xff').append(ip_packet);
-  // What switches may rewrite: TOS, TTL, both checksums, and the BTH's congestion bits.
-  for (const std::size_t at : {1, 8, 10, 11, 26, 27, 32}) masked[lead + at] = '\xff';
-  return crc32(0, reinterpret_cast<const Bytef*>(masked.data()), masked.size());
-}
-
-std::uint16_t internet_checksum(std::string_view bytes) {
-  std::uint64_t sum = 0;
-  for (std::size_t i = 0; i < bytes.size(); ++i) sum += static_cast<std::uint8_t>(bytes[i]) << (i % 2 == 0 ? 8 : 0);
-  while (sum > 0xffff) sum = (sum & 0xffff) + (sum >> 16);
-  return ~sum;
 }
 
 }  // namespace nodrop

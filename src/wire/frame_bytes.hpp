@@ -1,7 +1,7 @@
 #pragma once
 
+#include <optional>
 #include <string>
-#include <string_view>
 
 #include "wire/packet.hpp"
 
@@ -14,7 +14,8 @@ struct Fabric;
 // What the head of a packet does not say about its message.
 struct MessageFacts {
   bool is_read_request = false;
-  std::int64_t bytes = 0;  // for the RETH
+  std::int64_t bytes = 0;                   // for the RETH
+  std::optional<std::uint32_t> queue_pair;  // the destination, where it is a real one
 };
 
 // The frame as it leaves `port`, which must have a peer.
@@ -22,11 +23,5 @@ std::string ethernet_frame(const Fabric& fabric, PortId port, const Packet& pack
 
 // What `port` tells its peer: LLDP with DCBX and the topology TLV of 802.1Qcz.
 std::string lldp_frame(const Fabric& fabric, PortId port);
-
-// Over an IPv4 packet without options, from its header up to where the ICRC goes.
-std::uint32_t invariant_crc(std::string_view ip_packet);
-
-// RFC 1071.
-std::uint16_t internet_checksum(std::string_view bytes);
 
 }  // namespace nodrop

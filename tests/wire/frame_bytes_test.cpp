@@ -7,6 +7,7 @@
 #include "fabric/fabric.hpp"
 #include "support/fabrics.hpp"
 #include "support/files.hpp"
+#include "wire/checksums.hpp"
 #include "wire/octets.hpp"
 
 namespace nodrop {

@@ -1,17 +1,15 @@
-#include <algorithm>
 #include <deque>
 #include <memory>
-#include <set>
 
 #include "analysis/check/check.hpp"
 #include "analysis/expect.hpp"
 #include "analysis/study.hpp"
 #include "cli/command.hpp"
 #include "cli/progress.hpp"
+#include "cli/run_files.hpp"
 #include "core/json.hpp"
 #include "core/quantity_text.hpp"
 #include "core/text.hpp"
-#include "report/pcap.hpp"
 #include "report/run_folder.hpp"
 #include "report/terminal.hpp"
 #include "search/seeds.hpp"
@@ -19,23 +17,6 @@
 
 namespace nodrop {
 namespace {
-
-// Users' text as one word that a shell leaves alone.
-std::string shell_word(const std::string& text) {
-  constexpr std::string_view plain = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+.,/=:";
-  if (!text.empty() && text.find_first_not_of(plain) == std::string::npos) return text;
-  std::string word = "'";
-  for (const char c : text) word += c == '\'' ? R"('\'')" : std::string_view(&c, 1);
-  return word + '\'';
-}
-
-std::string repeating_command(const Arguments& arguments) {
-  std::string command = "nodrop run " + shell_word(arguments.text("SCENARIO"));
-  for (const std::string option : {"--set", "--seeds", "--pcap", "--snaplen", "--out"}) {
-    for (const std::string& value : arguments.all(option)) command.append(' ' + option + ' ').append(shell_word(value));
-  }
-  return command;
-}
 
 Results study_with_progress(const Model& model, RunOptions options) {
   ProgressBar bar;
@@ -53,24 +34,6 @@ SeedRuns seeds_with_progress(const Scenario& scenario, int count, int workers) {
                                          bar.draw(static_cast<double>(done) / count, std::to_string(done) + " seeds");
                                        return !ProgressBar::interrupted();
                                      }});
-}
-
-// A link that is named twice gets one file.
-std::deque<PcapFile> open_captures(const Arguments& arguments, const Model& model) {
-  const std::optional<int> snap_length = arguments.get("--snaplen", 14, PcapFile::longest_snap);
-  if (snap_length && !arguments.has("--pcap"))
-    throw InputError({"--snaplen"}, "nothing is captured", "add --pcap NODE,PEER");
-  const std::vector<std::string> links = arguments.all("--pcap");
-  std::deque<PcapFile> captures;
-  for (const std::string& link : std::set(links.begin(), links.end())) {
-    Value ends(link);
-    ends.place = {"--pcap"};
-    captures.emplace_back(model, ends, arguments.has("--out") ? arguments.text("--out") : ".", snap_length);
-    if (std::ranges::count(captures, captures.back().path(), &PcapFile::path) > 1)
-      throw InputError(ends.place, "two captures would be written to " + in_quotes(captures.back().path()),
-                       "leave one out");
-  }
-  return captures;
 }
 
 int run(const Arguments& arguments) {
@@ -111,7 +74,8 @@ int run(const Arguments& arguments) {
   const std::string json = json_text(summary);
   const std::string seeds_line = seeds ? "Seeds    " + to_text(*seeds) + "         the median run follows\n" : "";
   print(arguments.has("--json") ? json : seeds_line + terminal_summary(*model, results));
-  if (folder) folder->write(results, json, repeating_command(arguments));
+  const std::vector<std::string> repeated = {"--set", "--seeds", "--pcap", "--snaplen", "--out"};
+  if (folder) folder->write(results, json, repeating_command("run", arguments, repeated));
   if (!arguments.has("--json")) {
     if (folder) print("The report is " + printable(path) + "/report.html\n");
     for (const PcapFile& capture : captures) print("The capture is " + printable(capture.path()) + '\n');

@@ -1,0 +1,49 @@
+#include "cli/run_files.hpp"
+
+#include <algorithm>
+#include <set>
+
+#include "core/text.hpp"
+
+namespace nodrop {
+namespace {
+
+// Users' text as one word that a shell leaves alone.
+std::string shell_word(const std::string& text) {
+  constexpr std::string_view plain = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+.,/=:";
+  if (!text.empty() && text.find_first_not_of(plain) == std::string::npos) return text;
+  std::string word = "'";
+  for (const char c : text) word += c == '\'' ? R"('\'')" : std::string_view(&c, 1);
+  return word + '\'';
+}
+
+}  // namespace
+
+std::string repeating_command(const std::string& name, const Arguments& arguments,
+                              const std::vector<std::string>& options) {
+  std::string command = "nodrop " + name + ' ' + shell_word(arguments.text("SCENARIO"));
+  for (const std::string& option : options) {
+    for (const std::string& value : arguments.all(option)) command.append(' ' + option + ' ').append(shell_word(value));
+  }
+  return command;
+}
+
+// A link that is named twice gets one file.
+std::deque<PcapFile> open_captures(const Arguments& arguments, const Model& model) {
+  const std::optional<int> snap_length = arguments.get("--snaplen", 14, PcapFile::longest_snap);
+  if (snap_length && !arguments.has("--pcap"))
+    throw InputError({"--snaplen"}, "nothing is captured", "add --pcap NODE,PEER");
+  const std::vector<std::string> links = arguments.all("--pcap");
+  std::deque<PcapFile> captures;
+  for (const std::string& link : std::set(links.begin(), links.end())) {
+    Value ends(link);
+    ends.place = {"--pcap"};
+    captures.emplace_back(model, ends, arguments.has("--out") ? arguments.text("--out") : ".", snap_length);
+    if (std::ranges::count(captures, captures.back().path(), &PcapFile::path) > 1)
+      throw InputError(ends.place, "two captures would be written to " + in_quotes(captures.back().path()),
+                       "leave one out");
+  }
+  return captures;
+}
+
+}  // namespace nodrop
