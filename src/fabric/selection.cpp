@@ -101,12 +101,12 @@ NodeId only(const std::vector<NodeId>& nodes, const Value& selection) {
                    "name one");
 }
 
-struct End {
+struct LinkEnd {
   NodeId node;
   Value port;
 };
 
-End read_end(const Network& network, const Value& end) {
+LinkEnd read_end(const Network& network, const Value& end) {
   const std::string text = end.text();
   const std::size_t colon = text.find(':');
   if (colon == std::string::npos || find_node(network, text)) return {select_node(network, end), "*"};
@@ -162,7 +162,7 @@ std::vector<PortId> select_links(const Network& network, const Value& ends) {
   if (ends.items().size() != 2) {
     throw InputError(ends.place, "a link is a list of its two ends", R"(write it like ["leaf0", "spine1"])");
   }
-  const End near = read_end(network, ends.items()[0]), far = read_end(network, ends.items()[1]);
+  const LinkEnd near = read_end(network, ends.items()[0]), far = read_end(network, ends.items()[1]);
   std::vector<PortId> found;
   std::vector<std::string> links;
   for (const PortId port : network.ports_of(near.node)) {

@@ -68,7 +68,7 @@ std::string hostile_traffic(Random& random, int hosts, bool two_priorities) {
   return text;
 }
 
-std::string random_scenario(Random& random) {
+std::string hostile_scenario(Random& random) {
   RandomFabric fabric = random_fabric(random, random.chance(0.6));
   const std::string settings = random_settings(random);
   random.shuffle(fabric.trunks);
@@ -108,7 +108,7 @@ TEST(CheckSoundness, APassedCheckMeansNoDropAndNoDeadlock) {
   std::map<std::string, int> seen;
   for (int seed = 0; seen["passed"] < wanted; ++seed) {
     Random random(key_of(3, seed));
-    const std::string toml = random_scenario(random);
+    const std::string toml = hostile_scenario(random);
     CheckResult result;
     if (refusal([&] { result = checked(toml); }) != "accepted") {  // settings that cannot work together
       ASSERT_LT(++seen["refused"], 10 + seed / 4);

@@ -22,7 +22,7 @@ std::string scenario(const std::string& topology, const std::string& entry) {
 
 std::string star(int hosts) { return fmt::format("kind = 'star', hosts = {}, speed = '100G', delay = '1us'", hosts); }
 
-double figure(const Value& summary, const std::string& name) {
+double job_figure(const Value& summary, const std::string& name) {
   EXPECT_EQ(summary["status"].string(), "completed");
   return summary["traffic"]["job"][name].number();
 }
@@ -57,7 +57,7 @@ TEST(CollectiveRuns, LargeArraysTakeTheTextbookTimes) {
     const std::string entry =
         fmt::format("kind = 'collective', size = '8MB', op = '{}', algorithm = '{}'", c.op, c.algorithm);
     const double ratio =
-        figure(testing::summary_of(scenario(star(8), entry)), "time_us") / (c.passes * 8 * megabyte_at(100));
+        job_figure(testing::summary_of(scenario(star(8), entry)), "time_us") / (c.passes * 8 * megabyte_at(100));
     EXPECT_GE(ratio, 1) << entry;
     EXPECT_LT(ratio, c.allowance) << entry;
   }
@@ -66,7 +66,8 @@ TEST(CollectiveRuns, LargeArraysTakeTheTextbookTimes) {
 TEST(CollectiveRuns, SmallArraysTakeTwoLinksForEachHopAndTheLastAcknowledgement) {
   for (const auto& [algorithm, hops] : {std::pair{"ring", 30}, {"tree", 8}, {"halving-doubling", 8}, {"direct", 2}}) {
     const std::string entry = fmt::format("kind = 'collective', size = 64, algorithm = '{}'", algorithm);
-    EXPECT_NEAR(figure(testing::summary_of(scenario(star(16), entry)), "time_us"), 2 * (hops + 1), 0.8) << algorithm;
+    EXPECT_NEAR(job_figure(testing::summary_of(scenario(star(16), entry)), "time_us"), 2 * (hops + 1), 0.8)
+        << algorithm;
   }
 }
 
@@ -76,11 +77,11 @@ TEST(CollectiveRuns, RingsFillEveryPortOfEveryRail) {
                              "speed = '50G', planes = 2", "speed = '50G', dual_homed = true"}) {
     const std::string topology = fmt::format("kind = 'rail', servers = 3, gpus_per_server = 4, {}", fabric);
     const double rails = 4 * 1000 / megabyte_at(100);
-    EXPECT_NEAR(figure(testing::summary_of(scenario(topology, entry + "'ring'")), "busbw_gbytes_s"), rails,
+    EXPECT_NEAR(job_figure(testing::summary_of(scenario(topology, entry + "'ring'")), "busbw_gbytes_s"), rails,
                 0.02 * rails)
         << fabric;
     // Only 2 (3 - 1) / 3 of the array leaves a server, where a ring has 2 (12 - 1) / 12.
-    EXPECT_NEAR(figure(testing::summary_of(scenario(topology, entry + "'hierarchical'")), "busbw_gbytes_s"),
+    EXPECT_NEAR(job_figure(testing::summary_of(scenario(topology, entry + "'hierarchical'")), "busbw_gbytes_s"),
                 rails * 11 / 8, 0.06 * rails)
         << fabric;
   }
@@ -102,7 +103,7 @@ TEST(CollectiveRuns, SwitchesReduceEachRailsShard) {
     const Value summary = testing::summary_of(
         scenario("kind = 'rail', servers = 4, gpus_per_server = 2, rail_only = true",
                  fmt::format("kind = 'collective', algorithm = 'in-network', repeat = 2, size = {}", size)));
-    EXPECT_LT(figure(summary, "operation_us"), 1.15 * 8 * megabyte_at(100)) << size;
+    EXPECT_LT(job_figure(summary, "operation_us"), 1.15 * 8 * megabyte_at(100)) << size;
   }
 }
 
@@ -120,13 +121,13 @@ const std::string job =
 TEST(TrainingRuns, TimeIsComputePlusWhatEachParallelismExposes) {
   const std::string text = scenario(star(4), job + "tp = 2, overlap = false, iterations = 2");
   const Value summary = testing::summary_of(text);
-  EXPECT_NEAR(figure(summary, "compute_us"), 6000, 0.01);
-  EXPECT_NEAR(figure(summary, "exposed_tp_us"), 2 * 16 * (0.5 * megabyte_at(100) + 7), 60);
-  EXPECT_NEAR(figure(summary, "exposed_dp_us"), 2 * (2 * megabyte_at(100) + 5), 10);
-  EXPECT_NEAR(figure(summary, "job_completion_us"), 6000 + figure(summary, "exposed_communication_us"), 1);
-  EXPECT_NEAR(figure(summary, "iteration_us"), figure(summary, "job_completion_us") / 2, 0.01);
-  EXPECT_NEAR(figure(summary, "ideal_us"), 6000 + 2 * (16 * 0.5 + 2) * 80, 0.01);
-  EXPECT_EQ(summary["ideal_us"].number(), figure(summary, "ideal_us"));
+  EXPECT_NEAR(job_figure(summary, "compute_us"), 6000, 0.01);
+  EXPECT_NEAR(job_figure(summary, "exposed_tp_us"), 2 * 16 * (0.5 * megabyte_at(100) + 7), 60);
+  EXPECT_NEAR(job_figure(summary, "exposed_dp_us"), 2 * (2 * megabyte_at(100) + 5), 10);
+  EXPECT_NEAR(job_figure(summary, "job_completion_us"), 6000 + job_figure(summary, "exposed_communication_us"), 1);
+  EXPECT_NEAR(job_figure(summary, "iteration_us"), job_figure(summary, "job_completion_us") / 2, 0.01);
+  EXPECT_NEAR(job_figure(summary, "ideal_us"), 6000 + 2 * (16 * 0.5 + 2) * 80, 0.01);
+  EXPECT_EQ(summary["ideal_us"].number(), job_figure(summary, "ideal_us"));
 
   const Model model(testing::scenario_of(text));
   const Activity activity = simulate(model).traffic.front().activity;
@@ -142,7 +143,7 @@ TEST(TrainingRuns, CheckpointsLeaveByTheFrontEnd) {
       "kind = 'rail', servers = 2, gpus_per_server = 2, speed = '400G', front_end = { storage = 1, speed = '25G' }",
       job + "checkpoint = { to = 'storage0', size = '10MB' }"));
   // Compute, one and a half times 4 MB of gradients on two rails, and the checkpoint.
-  EXPECT_NEAR(figure(summary, "time_us"), 3000 + 3 * megabyte_at(400) + 10 * megabyte_at(25), 20);
+  EXPECT_NEAR(job_figure(summary, "time_us"), 3000 + 3 * megabyte_at(400) + 10 * megabyte_at(25), 20);
 }
 
 TEST(TrainingRuns, ThreadsChangeNothing) {
@@ -151,7 +152,7 @@ TEST(TrainingRuns, ThreadsChangeNothing) {
                                         "tp = 2, pp = 2, ep = 4, experts = 4, expert_parameters = 1e6, expert_skew = "
                                         "2, jitter = 0.2, sharding = 'full'");
   const Value summary = testing::summary_of(text);
-  EXPECT_GT(figure(summary, "exposed_ep_us"), 0);
+  EXPECT_GT(job_figure(summary, "exposed_ep_us"), 0);
   EXPECT_TRUE(summary == testing::summary_of(text, {}, 3));
   EXPECT_TRUE(summary == testing::summary_of(text, {}, 0));
 }

@@ -20,14 +20,16 @@ Value run(const std::string& keys, const std::vector<std::string>& assignments =
       assignments);
 }
 
-double figure(const Value& summary, const std::string& key) { return summary.at_path("traffic.t." + key).number(); }
+double service_figure(const Value& summary, const std::string& key) {
+  return summary.at_path("traffic.t." + key).number();
+}
 
 constexpr double packet_us = (4096 + 82) * 8 / 100'000.0;
 
 TEST(Request, EndsWhenTheLastAnswerHasCrossedTheClientsLink) {
   const Value summary = run("kind = 'request', from = 0, size = 409600, service_time = '50us', repeat = 3");
-  EXPECT_EQ(figure(summary, "requests"), 3);
-  EXPECT_NEAR(figure(summary, "latency_us.max"), 2 + 50 + 2 + 801 * packet_us, 1);
+  EXPECT_EQ(service_figure(summary, "requests"), 3);
+  EXPECT_NEAR(service_figure(summary, "latency_us.max"), 2 + 50 + 2 + 801 * packet_us, 1);
   EXPECT_EQ(summary.at_path("bytes.delivered").integer(), 3 * 8 * (409600 + 64));
 }
 
@@ -35,35 +37,38 @@ TEST(Request, AnIntervalDoesNotWaitForAnswers) {
   const std::string keys = "kind = 'request', from = 'all', fan_out = 3, size = 100, service_time = '1ms', repeat = 10";
   const Value open = run(keys + ", interval = '10us'");
   EXPECT_EQ(open.at_path("flows.completed").integer(), 9 * 10 * 3 * 2);
-  EXPECT_NEAR(figure(open, "time_us"), 9 * 10 + 1004, 3);
-  EXPECT_NEAR(figure(run(keys), "time_us"), 10 * 1004, 5);
+  EXPECT_NEAR(service_figure(open, "time_us"), 9 * 10 + 1004, 3);
+  EXPECT_NEAR(service_figure(run(keys), "time_us"), 10 * 1004, 5);
 }
 
 TEST(Storage, EachExchangeTakesItsTripsAndTheDrivesTime) {
   const std::string one = "kind = 'storage', from = 0, to = 1, queue_depth = 1, operations = 10";
-  EXPECT_NEAR(figure(run(one), "read_latency_us.mean"), 2 + 80 + 2 + 2 * packet_us, 0.1);
-  EXPECT_NEAR(figure(run(one + ", reads = 0"), "write_latency_us.mean"), 2 + 20 + 2 + 2 * packet_us, 0.1);
+  EXPECT_NEAR(service_figure(run(one), "read_latency_us.mean"), 2 + 80 + 2 + 2 * packet_us, 0.1);
+  EXPECT_NEAR(service_figure(run(one + ", reads = 0"), "write_latency_us.mean"), 2 + 20 + 2 + 2 * packet_us, 0.1);
   // Without data in the capsule, the target first fetches them.
-  EXPECT_NEAR(figure(run(one + ", reads = 0, in_capsule = 0"), "latency_us.mean"), 8 + 20 + 2 * packet_us, 0.15);
-  EXPECT_NEAR(figure(run(one + ", reads = 0, in_capsule = 0, transport = 'tcp'"), "latency_us.p50"), 28.7, 0.6);
+  EXPECT_NEAR(service_figure(run(one + ", reads = 0, in_capsule = 0"), "latency_us.mean"), 8 + 20 + 2 * packet_us,
+              0.15);
+  EXPECT_NEAR(service_figure(run(one + ", reads = 0, in_capsule = 0, transport = 'tcp'"), "latency_us.p50"), 28.7, 0.6);
 }
 
 TEST(Storage, IopsAreBoundByTheQueueOrTheDriveOrTheLink) {
   const std::string keys = "kind = 'storage', from = 0, to = 1, duration = '10ms'";
   const Value shallow = run(keys + ", queue_depth = 8");
-  EXPECT_NEAR(figure(shallow, "iops") * figure(shallow, "latency_us.mean") / 1e6, 8, 0.05);  // Little's law
-  EXPECT_NEAR(figure(run(keys + ", queue_depth = 64, drive_speed = '1GB/s'"), "throughput_gbytes_s"), 1, 0.01);
-  EXPECT_NEAR(figure(run(keys + ", block = '1MiB', queue_depth = 4, qps = 2"), "throughput_gbytes_s"),
+  EXPECT_NEAR(service_figure(shallow, "iops") * service_figure(shallow, "latency_us.mean") / 1e6, 8,
+              0.05);  // Little's law
+  EXPECT_NEAR(service_figure(run(keys + ", queue_depth = 64, drive_speed = '1GB/s'"), "throughput_gbytes_s"), 1, 0.01);
+  EXPECT_NEAR(service_figure(run(keys + ", block = '1MiB', queue_depth = 4, qps = 2"), "throughput_gbytes_s"),
               4096 / packet_us / 1000, 0.2);
 }
 
 TEST(Storage, MixesReadsAndWritesOverTheFrontEnd) {
   const Value summary = run("kind = 'storage', reads = '75%', block = 8192, operations = 200",
                             {"topology.gpus_per_server=3", "topology.front_end.storage=2"});
-  EXPECT_EQ(figure(summary, "operations"), 3 * 200);
+  EXPECT_EQ(service_figure(summary, "operations"), 3 * 200);
   EXPECT_EQ(summary.at_path("bytes.delivered").integer(), 600 * (64 + 8192 + 16));
-  const double read = figure(summary, "read_latency_us.mean"), write = figure(summary, "write_latency_us.mean");
-  EXPECT_NEAR((figure(summary, "latency_us.mean") - write) / (read - write), 0.75, 0.06);
+  const double read = service_figure(summary, "read_latency_us.mean"),
+               write = service_figure(summary, "write_latency_us.mean");
+  EXPECT_NEAR((service_figure(summary, "latency_us.mean") - write) / (read - write), 0.75, 0.06);
 }
 
 TEST(Services, RefuseWhatCannotWork) {

@@ -12,7 +12,7 @@
 namespace nodrop::configs {
 namespace {
 
-std::string key_of(const Setting& s) {
+std::string origin_key(const Setting& s) {
   return s.index == every ? scenario_key(s.field) : fmt::format("{}.{}", scenario_key(s.field), s.index);
 }
 
@@ -32,7 +32,7 @@ std::string lines_of(const Settings& settings) {
         (is_map || (previous->origin.line == s.origin.line && previous->origin.file == s.origin.file))) {
       continue;
     }
-    text += fmt::format(R"(,"{}":{})", key_of(s), origin_text(s.origin));
+    text += fmt::format(R"(,"{}":{})", origin_key(s), origin_text(s.origin));
     previous = &s;
   }
   return text;
@@ -41,7 +41,7 @@ std::string lines_of(const Settings& settings) {
 // The entry for the setting's own index or the nearest below it; failing that, any of its field or topic.
 const Value* find_line(const Value& lines, const Setting& setting) {
   for (Setting s = setting; s.index >= every; --s.index) {
-    if (!lines[key_of(s)].is_null()) return &lines[key_of(s)];
+    if (!lines[origin_key(s)].is_null()) return &lines[origin_key(s)];
   }
   std::vector<Field> fields = fields_between(Field::mtu, Field::ageing);
   fields.insert(fields.begin(), setting.field);
