@@ -59,7 +59,7 @@ def runs(program: str, folder: str, fabric: str, traffic: str, qps: int, keys: l
         command += [word for key in [*keys, f"seed={seed}"] for word in ("--set", key)]
         return dict(json.loads(subprocess.run(command, check=True, capture_output=True).stdout))
 
-    with ThreadPoolExecutor(os.cpu_count()) as pool:
+    with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
         return list(pool.map(run, SEEDS))
 
 

@@ -146,7 +146,7 @@ class RouteFinder {
     for (std::size_t i = 0; i < order.size(); ++i) {
       for (const Edge& edge : edges_[order[i]]) {
         if (reach_[edge.to].distance != far || (up_down_ && edge.rise < 0)) continue;
-        if (up_down_ && edge.rise == 0 && !is_top(edge.to) && reach_[order[i]].distance > 0) continue;
+        if (up_down_ && edge.rise == 0 && !may_step_aside(edge.to, order[i])) continue;
         reach_[edge.to] = {reach_[order[i]].distance + 1, true};
         order.push_back(edge.to);
       }
@@ -161,8 +161,14 @@ class RouteFinder {
     }
   }
 
-  bool is_top(std::uint32_t s) const {
-    return std::ranges::none_of(edges_[s], [](const Edge& edge) { return edge.rise > 0; });
+  // Up-down routing crosses a level only at the top, or over a peer link to the host's own switch.
+  bool may_step_aside(std::uint32_t from, std::uint32_t to) const {
+    return reach_[to].distance == 0 ||
+           std::ranges::none_of(edges_[from], [](const Edge& edge) { return edge.rise > 0; });
+  }
+
+  bool descends_by(std::uint32_t s, const Edge& edge) const {
+    return reach_[edge.to].descends && (edge.rise < 0 || (edge.rise == 0 && may_step_aside(s, edge.to)));
   }
 
   Routes::GroupIndex group_at(std::uint32_t s) {
@@ -170,9 +176,8 @@ class RouteFinder {
     if (here.distance == 0) return Routes::attached;
     ports_.clear();
     for (const Edge& edge : edges_[s]) {
-      const Reach& next = reach_[edge.to];
-      const bool allowed = !up_down_ || (here.descends ? edge.rise <= 0 && next.descends : edge.rise > 0);
-      if (allowed && next.distance == here.distance - 1) ports_.push_back(edge.port);
+      if (reach_[edge.to].distance != here.distance - 1) continue;
+      if (!up_down_ || (here.descends ? descends_by(s, edge) : edge.rise > 0)) ports_.push_back(edge.port);
     }
     return ports_.empty() ? Routes::unreachable : group_of_ports(s);
   }

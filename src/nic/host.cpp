@@ -2,7 +2,10 @@
 
 #include <stdexcept>
 
+#include "core/limits.hpp"
 #include "nic/cc/algorithms.hpp"
+#include "scenario/nic_settings.hpp"
+#include "wire/udp_ports.hpp"
 
 namespace nodrop {
 namespace {
@@ -12,6 +15,32 @@ constexpr std::uint32_t read_response_lane = no_id - 1;
 constexpr auto is_later = [](const auto& a, const auto& b) {
   return a.at > b.at || (a.at == b.at && a.order > b.order);
 };
+
+// A message's queue pairs may take different paths. Alone on the fabric, it then lasts as long as a message of the
+// returned size does on the first one's path. `head_of` gives what is hashed of each.
+template <class HeadOf>
+Bytes size_on_first_path(const HostSurroundings& around, Bytes size, std::int64_t parts, HeadOf head_of) {
+  if (parts == 1) return size;
+  const Fabric& fabric = around.fabric;
+  const auto speed_of = [&](PortId port) { return fabric.ports[port].speed; };
+  const Packet first = head_of(0);
+  std::vector<PortId> ports;
+  if (!around.paths.trace(first, ports)) return size;
+  const Rate slowest = speed_of(std::ranges::min(ports, {}, speed_of));
+  const Rate bus = fabric.nic(first.src).pcie.value_or(limits::max_rate);
+  if (bus <= slowest || (fabric.nodes[first.src].port_count == 1 && speed_of(ports.front()) == slowest)) return size;
+
+  for (std::int64_t part = 1; part < parts; ++part) around.paths.trace(head_of(part), ports);
+  std::ranges::sort(ports);
+  const double mtu = fabric.nic(first.src).rdma_mtu / 1_B;
+  double share = slowest / bus * mtu / (mtu + (fabric.wire.header + fabric.wire.gap) / 1_B);  // the bus carries no headers
+  for (auto same = ports.begin(); same != ports.end();) {
+    const auto next = std::upper_bound(same, ports.end(), *same);
+    share = std::max(share, static_cast<double>(next - same) / static_cast<double>(parts) * (slowest / speed_of(*same)));
+    same = next;
+  }
+  return std::min(size.scaled(share), size);
+}
 
 }  // namespace
 
@@ -117,20 +146,27 @@ void Host::post(const Message& message, std::uint32_t handle, Notice notice) {
   notice.parts = fetches ? message.queue_pairs : parts;
   notice.priority = message.priority;
   transfer.parts_left += parts;
+  const auto key_of_part = [&](std::int64_t part) { return key_of(connection, part) >> 1; };
+  const auto source_port = [&](std::int64_t part) -> std::uint16_t {
+    return message.source_port == 0 ? source_port_from(key_of_part(part)) : message.source_port + part;
+  };
+  const Bytes idle_size = size_on_first_path(around_, message.size, parts, [&](std::int64_t part) {
+    return Packet{.src = id_, .dst = message.to, .entropy = entropy_of(source_port(part), message.destination_port)};
+  });
   for (std::int64_t part = 0; part < parts; ++part) {
     const auto posted =
         nic_.post({.to = message.to,
                    .size = {fetches ? 0 : (message.size.count + part) / parts},
                    .priority = message.priority,
                    .verb = message.verb,
-                   .key = key_of(connection, part) >> 1,
+                   .key = key_of_part(part),
                    .long_lived = long_lived,
-                   .source_port = static_cast<std::uint16_t>(message.source_port == 0 ? 0 : message.source_port + part),
+                   .source_port = source_port(part),
                    .destination_port = message.destination_port,
                    .algorithm = &algorithms_.of(*around_.entries[entry_].channel),
                    .notice = notice,
                    .handle = handle},
-                  message.size);
+                  idle_size);
     if (!posted) set_alarm(now(), Alarm::failure, handle);
     if (!posted || part > 0) continue;
     transfer.record.idle_time = posted->idle_time;

@@ -195,6 +195,19 @@ TEST(CheckRules, UnreachableHostsAreNamed) {
   EXPECT_THAT(found("unreachable", "topology = { kind = 'custom', hosts = 2, links = [[0, 1]] }"), IsEmpty());
 }
 
+TEST(CheckRules, TheFrontEndIsANetworkApart) {
+  const std::string toml =
+      "[topology]\nkind = 'rail'\nservers = 3\ngpus_per_server = 4\nfront_end = { storage = 2, hosts_per_leaf = 2 }\n";
+  EXPECT_THAT(found("unreachable", toml), IsEmpty());
+  EXPECT_EQ(found("unreachable", toml + "rail_only = true").at(0).severity, note);
+  // front0 and front1 are numbered next to front2, but share no server with it.
+  const std::vector<Finding> cut =
+      found("unreachable", toml + "down = [['front-leaf0', 'front-spine0'], ['front-leaf0', 'front-spine1']]");
+  ASSERT_EQ(cut.size(), 1);
+  EXPECT_EQ(cut[0].severity, error);
+  EXPECT_THAT(cut[0].message, AllOf(StartsWith("front0"), HasSubstr("3 hosts")));
+}
+
 TEST(CheckWaivers, TurnFindingsIntoNotesForTheNodesThatTheyName) {
   const std::string toml =
       "switch.pfc.headroom = '20KB'\n" + clos + "[[check.waive]]\nrule = 'headroom'\nreason = 'lab'\n";

@@ -97,7 +97,7 @@ class Oracle {
     if (distance(node) >= no_path || distance(peer) != distance(node) - 1) return false;
     if (!up_down()) return true;
     if (shortest(node, true, 0) >= no_path) return rise(node, peer) > 0;
-    return rise(node, peer) <= 0 && shortest(peer, true, 0) < no_path;  // a step sideways may tie with the best
+    return may_descend(node, peer) && shortest(peer, true, 0) < no_path;
   }
 
   const Fabric& fabric_;
@@ -140,6 +140,18 @@ TEST(Routes, OnlyShortestPathsBounceOffALeaf) {
   const Fabric bouncing = fabric_of(toml), strict = fabric_of(toml, {"routing.model=up-down"});
   EXPECT_EQ(bouncing.routes.distance(bouncing, bouncing.ids.at("leaf0"), 1), 5);
   EXPECT_EQ(strict.routes.distance(strict, strict.ids.at("leaf0"), 1), -1);
+}
+
+// From `middle`, the way down through `low` and the way aside through `other` are both two links long.
+TEST(Routes, UpDownTakesNoStepAsideBelowTheTopEvenIfItTies) {
+  const std::string toml = R"([topology]
+      kind = "custom"
+      hosts = 2
+      links = [["host0", "leaf"], ["host1", "low"], ["low", "leaf"], ["other", "leaf"],
+               ["middle", "low"], ["middle", "other"], ["middle", "top"]])";
+  const Fabric any = fabric_of(toml), strict = fabric_of(toml, {"routing.model=up-down"});
+  EXPECT_EQ(any.routes.next_hops(any, any.ids.at("middle"), 0), (std::vector<PortIndex>{0, 1}));
+  EXPECT_EQ(strict.routes.next_hops(strict, strict.ids.at("middle"), 0), std::vector<PortIndex>{0});
 }
 
 }  // namespace

@@ -71,6 +71,14 @@ TEST(Storage, MixesReadsAndWritesOverTheFrontEnd) {
   EXPECT_NEAR((service_figure(summary, "latency_us.mean") - write) / (read - write), 0.75, 0.06);
 }
 
+TEST(FlowKinds, LeaveTheFrontEndOutUnlessItIsNamed) {
+  const std::string toml =
+      "topology = { kind = 'rail', servers = 2, gpus_per_server = 2, front_end.storage = 1 }\n"
+      "traffic = { name = 't', kind = 'permutation', size = 1000 }";
+  EXPECT_EQ(summary_of(toml).at_path("flows.completed").integer(), 4);
+  EXPECT_EQ(summary_of(toml, {"traffic.t.hosts=front*, storage*"}).at_path("flows.completed").integer(), 3);
+}
+
 TEST(Services, RefuseWhatCannotWork) {
   for (const auto& [keys, words] :
        std::map<std::string, std::string>{{"kind = 'request', from = 0, to = 0, size = 1", "would ask only itself"},

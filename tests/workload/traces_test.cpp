@@ -193,6 +193,18 @@ TEST_F(Trace, AicbLogsRunInOrderAndCountWhatTheyLeaveOut) {
   EXPECT_THAT(summary["findings"].text(), AllOf(HasSubstr("isend"), HasSubstr("w.csv:4")));
 }
 
+TEST_F(Trace, AnAicbLogIsNotTakenForAListOfFlows) {
+  const std::string rows = "comm_type,comm_group,comm_group_size,msg_size,dst,src\nall_reduce,tp_group,2,8000,,\n";
+  for (const char* title : {"", "[rank0 ~ rank1]\n"}) {
+    for (const char line_end : {'\n', '\r'}) {
+      std::string text = title + rows;
+      std::ranges::replace(text, '\n', line_end);
+      folder.write("w.csv", text);
+      EXPECT_EQ(figure(run("w.csv", 2), "bytes.delivered"), 2 * 8000) << text;
+    }
+  }
+}
+
 TEST_F(Trace, AicbMistakesHaveTheirLine) {
   const std::string layer = "l -1 1 NONE 0 1 NONE 0 1 ALLREDUCE 8 1\n";
   for (const auto& [text, words] :

@@ -60,6 +60,7 @@ bool reaches(const Routes& routes, const std::vector<NodeId>& switches, const Ho
 
 // In a rail-only fabric a packet can change rails inside its server.
 std::vector<NodeId> switches_of_server(const Fabric& fabric, HostId host) {
+  if (host >= fabric.gpu_count()) return switches_of(fabric, host);
   std::vector<NodeId> switches;
   const HostId first = host - host % fabric.gpus_per_server;
   for (HostId mate = first; mate < first + fabric.gpus_per_server; ++mate) {
@@ -182,9 +183,9 @@ bool hash_alike(const BalanceSettings& a, const BalanceSettings& b) {
 
 void check_reachability(const Survey& survey, Flaws& flaws) {
   const std::vector<std::uint32_t>& tenant_of = survey.model.tenants.of_host;
-  std::map<std::uint32_t, std::vector<HostId>> tenants;
+  std::map<std::pair<std::uint32_t, bool>, std::vector<HostId>> tenants;  // the front end is a network apart
   for (HostId host = 0; host < survey.fabric.host_count; ++host)
-    tenants[tenant_of.empty() ? 0 : tenant_of[host]].push_back(host);
+    tenants[{tenant_of.empty() ? 0 : tenant_of[host], host >= survey.fabric.gpu_count()}].push_back(host);
   for (const auto& [tenant, hosts] : tenants) check_tenant(survey.fabric, hosts, flaws);
 }
 

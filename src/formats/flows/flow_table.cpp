@@ -241,7 +241,7 @@ class FlowTable {
 }  // namespace
 
 bool starts_with_flow_header(std::string_view text) {
-  const std::string_view line = text.substr(0, std::min<std::size_t>(text.find('\n'), 1000));
+  const std::string_view line = text.substr(0, std::min<std::size_t>(text.find_first_of("\r\n"), 1000));
   return std::ranges::any_of(std::string_view(",;\t"), [&](char separator) {
     const std::vector<std::string_view> cells = split(line, separator);
     return is_header({1, {cells.begin(), cells.end()}});

@@ -1,4 +1,5 @@
 #include "core/files.hpp"
+#include "core/text.hpp"
 #include "fabric/fabric.hpp"
 #include "workload/flows/flow_list.hpp"
 #include "workload/traces/trace_format.hpp"
@@ -15,11 +16,14 @@ struct CsvKeys {
   }
 };
 
+// AICB's CSV has the columns src and dst too.
+bool looks_like_flows(const TraceFile& file) {
+  return starts_with_flow_header(file.bytes) &&
+         lower(file.bytes.substr(0, 1000)).find("comm_group") == std::string::npos;
+}
+
 }  // namespace
 
-TraceFormat csv_trace() {
-  return trace_format<CsvKeys>("csv", {".csv", ".tsv"},
-                               [](const TraceFile& file) { return starts_with_flow_header(file.bytes); });
-}
+TraceFormat csv_trace() { return trace_format<CsvKeys>("csv", {".csv", ".tsv"}, looks_like_flows); }
 
 }  // namespace nodrop

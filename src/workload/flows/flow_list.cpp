@@ -187,7 +187,7 @@ Rate host_speed(const Network& network, HostId host) {
 }
 
 std::vector<HostId> select_peers(const Value& selection, const TrafficContext& context) {
-  std::vector<HostId> hosts(context.fabric.host_count);
+  std::vector<HostId> hosts(context.fabric.gpu_count());
   std::iota(hosts.begin(), hosts.end(), 0);
   if (!selection.is_null()) hosts = select_hosts(context.fabric, selection);
   const Place& place = selection.is_null() ? context.table.place : selection.place;
