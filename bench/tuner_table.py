@@ -1,63 +1,68 @@
 #!/usr/bin/env python3
-"""Prints the tuner's gain over vendors' default ECN thresholds, beside random search, for docs/tuning.md.
-
-Usage: bench/tuner_table.py [PROGRAM]
-"""
+"""Prints the tuner's gain over vendors' ECN thresholds, beside random search, for docs/tuning.md."""
 
 import json
 import statistics
-import subprocess
-import sys
 import tempfile
 from pathlib import Path
 
+from measure import Nodrop, Settings, measure, parser_for, table
+
 BUDGET = 200
 FRESH_SEEDS = 10
+METHODS = ("evolution", "random")
 
-# Kmin, Kmax and Pmax. The sources are in docs/tuning.md.
-VENDORS = {"NVIDIA": ("150KB", "1500KB", 1.0), "SONiC": ("1MiB", "2MiB", 0.05), "Arista": ("256KB", "512KB", 1.0)}
+# Kmin, Kmax and Pmax. docs/tuning.md says what each is.
+VENDORS = {"Arista": ("256KiB", "512KiB", 1.0), "Cisco": ("150KiB", "3000KiB", 0.07), "Huawei": ("2MB", "3.2MB", 0.3),
+           "Juniper": ("2.2MB", "3.6MB", 1.0), "NVIDIA": ("150KB", "1500KB", 1.0), "SONiC": ("1MiB", "2MiB", 0.05)}
 
-# Goal, topology and traffic.
-WORKLOADS = {
-    "incast": ("end_us", 'kind = "star", hosts = 9', 'kind = "incast", from = "1-8", to = 0, size = "4MB"'),
-    "all-to-all": ("end_us", 'kind = "leaf-spine", leaves = 2, spines = 2, hosts_per_leaf = 4',
-                   'kind = "collective", op = "alltoall", size = "4MB"'),
-    "mice under an incast": ("traffic.mice.fct_us.p99", 'kind = "star", hosts = 5',
-                             'kind = "incast", from = "1-4", to = 0, size = "4MB" }, { name = "mice", '
-                             'kind = "poisson", load = 0.05, duration = "1ms", sizes = "4KB"'),
+# The goal, and the scenario.
+WORKLOADS: dict[str, tuple[str, Settings]] = {
+    "incast": ("end_us", {
+        "topology": {"kind": "star", "hosts": 9, "speed": "100G"},
+        "traffic": [{"kind": "incast", "from": "1-8", "to": 0, "size": "4MB"}]}),
+    "all-to-all": ("end_us", {
+        "topology": {"kind": "leaf-spine", "leaves": 2, "spines": 2, "hosts_per_leaf": 4, "speed": "100G"},
+        "traffic": [{"kind": "collective", "op": "alltoall", "size": "4MB"}]}),
+    "mice": ("traffic.mice.fct_us.p99", {
+        "topology": {"kind": "star", "hosts": 5, "speed": "100G"},
+        "traffic": [{"kind": "incast", "from": "1-4", "to": 0, "size": "4MB"},
+                    {"name": "mice", "kind": "poisson", "load": 0.05, "duration": "1ms", "sizes": "4KB"}]}),
 }
 
 
-def fresh_mean(program: str, scenario: Path, goal: str) -> float:
+def fresh_mean(nodrop: Nodrop, scenario: str, goal: str) -> float:
     """On seeds that the tuner has not seen, not even to confirm."""
-    command = [program, "sweep", str(scenario), "--set", "seed=500", "--seeds", str(FRESH_SEEDS), "--goal", goal]
-    printed = subprocess.run([*command, "--json"], check=True, stdout=subprocess.PIPE).stdout
-    return float(json.loads(printed)["rows"][0]["figures"][goal]["mean"])
+    usage = measure([nodrop.program, "sweep", scenario, "--set", "seed=500", "--seeds", FRESH_SEEDS, "--goal", goal,
+                     "--threads", 1, "--json"], nodrop.folder)
+    return float(json.loads(usage.output)["rows"][0]["figures"][goal]["mean"])
 
 
-def gain(program: str, scenario: Path, goal: str, method: str, before: float) -> float:
-    tuned = scenario.with_name("tuned.toml")
-    subprocess.run([program, "tune", str(scenario), "-o", str(tuned), "--budget", str(BUDGET), "--goal", goal,
-                    "--set", f"tune.method={method}"], check=True, stdout=subprocess.DEVNULL)
-    return 100 * (1 - fresh_mean(program, tuned, goal) / before)
+def tuned_mean(nodrop: Nodrop, goal: str, method: str, seed: int) -> float:
+    measure([nodrop.program, "tune", "case.toml", "-o", "tuned.toml", "--budget", BUDGET, "--goal", goal,
+             "--set", f"tune.method={method}", "--set", f"seed={seed}", "--threads", 1], nodrop.folder)
+    return fresh_mean(nodrop, "tuned.toml", goal)
 
 
 def main() -> None:
-    program = sys.argv[1] if len(sys.argv) > 1 else str(Path(__file__).resolve().parents[1] / "build/nodrop")
-    print("| workload | goal | thresholds | before | tuner's gain | random search's |\n|---|---|---|--:|--:|--:|")
-    gains: dict[str, list[float]] = {"evolution": [], "random": []}
+    parser = parser_for(__doc__)
+    parser.add_argument("--searches", type=int, default=2, help="of each kind, for each row")
+    arguments = parser.parse_args()
+    rows = []
+    gains: dict[str, list[float]] = {method: [] for method in METHODS}
     with tempfile.TemporaryDirectory() as folder:
-        scenario = Path(folder) / "scenario.toml"
-        for name, (goal, topology, traffic) in WORKLOADS.items():
+        nodrop = Nodrop(arguments.program, Path(folder))
+        for name, (goal, scenario) in WORKLOADS.items():
             for vendor, (low, high, probability) in VENDORS.items():
-                scenario.write_text(f'topology = {{ {topology}, speed = "100G" }}\ntraffic = [{{ {traffic} }}]\n'
-                                    f'switch.ecn = {{ min = "{low}", max = "{high}", probability = {probability} }}\n')
-                before = fresh_mean(program, scenario, goal)
+                ecn = {"min": low, "max": high, "probability": probability}
+                nodrop.write({**scenario, "switch": {"buffer": "32MB", "ecn": ecn}})
+                before = fresh_mean(nodrop, "case.toml", goal)
                 for method, found in gains.items():
-                    found.append(gain(program, scenario, goal, method, before))
-                cells = " | ".join(f"{found[-1]:.1f}%" for found in gains.values())
-                print(f"| {name} | `{goal}` | {vendor} | {before:,.2f} | {cells} |", flush=True)
-    print("| mean | | | | " + " | ".join(f"{statistics.mean(found):.1f}%" for found in gains.values()) + " |")
+                    after = [tuned_mean(nodrop, goal, method, seed + 1) for seed in range(arguments.searches)]
+                    found.append(1 - statistics.mean(after) / before)
+                rows.append([name, vendor, f"{before:,.0f} us", *(f"{found[-1]:.1%}" for found in gains.values())])
+    rows.append(["mean", "", "", *(f"{statistics.mean(found):.1%}" for found in gains.values())])
+    print(table(["workload", "thresholds", "before", "tuner's gain", "random search's"], rows), end="")
 
 
 if __name__ == "__main__":

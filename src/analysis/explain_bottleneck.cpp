@@ -6,10 +6,12 @@
 #include <tuple>
 
 #include "analysis/congestion.hpp"
+#include "analysis/slow_flows.hpp"
 #include "core/quantity_text.hpp"
 #include "core/text.hpp"
 #include "scenario/nic_settings.hpp"
 #include "simulation/model.hpp"
+#include "wire/paths.hpp"
 
 namespace nodrop {
 namespace {
@@ -179,6 +181,16 @@ Time most_occupied(const Congestion& congestion, const Trips& trips) {
   return most;
 }
 
+// A flow ends with its last ACK, which may wait behind other flows' data.
+bool waited_for_acks(const Congestion& congestion, const Paths& paths, const FlowRecord& flow) {
+  std::vector<PortId> back;
+  paths.trace({.src = flow.dst, .dst = flow.src, .entropy = flow.entropy}, back);
+  return std::ranges::any_of(back, [&](PortId port) {
+    const PortCounters& counters = congestion.results.ports[port];
+    return wire_time(counters.peak_queued, congestion.fabric.ports[port].speed) + counters.paused > lost_time(flow) / 2;
+  });
+}
+
 std::string advice_for_idle_link(const Congestion& congestion, const Congestion::Suspect& suspect) {
   const NicSettings& nic = congestion.fabric.nic(suspect.trips.front()->flow.src);
   if (congestion.results.ports[suspect.port].marked > 0) {
@@ -223,8 +235,9 @@ std::vector<Finding> bottleneck_findings(const Congestion& congestion) {
   if (std::optional<Finding> incast = link.incast()) {
     double all_lost_us = 0;
     for (const Congestion::Suspect& suspect : congestion.suspects()) all_lost_us += suspect.lost_us;
-    // Random traffic has many small ones.
-    if (worst_healthy->lost_us < all_lost_us / 4) incast->severity = Severity::note;
+    // Random traffic has many small ones, but one that keeps its link busy all through the run sets the run's time.
+    const bool sets_the_pace = congestion.busy_time(worst_healthy->port) > congestion.results.end.scaled(0.75);
+    if (worst_healthy->lost_us < all_lost_us / 4 && !sets_the_pace) incast->severity = Severity::note;
     findings.push_back(*incast);
   } else if (const std::optional<Finding> oversubscription = link.oversubscription()) {
     findings.push_back(*oversubscription);
@@ -253,7 +266,7 @@ std::vector<Finding> held_back_findings(const Congestion& congestion) {
     if (wire_time(worst.flow.size, congestion.fabric.ports[worst.path.front()].speed) < worst.flow.idle_time / 2)
       continue;
     const double occupied = most_occupied(congestion, suspect.trips) / span;
-    if (occupied > idle_enough) continue;
+    if (occupied > idle_enough || waited_for_acks(congestion, Paths(congestion.fabric), worst.flow)) continue;
     return {{Severity::warning,
              "held-back",
              fmt::format("Senders were held back while the link sat idle. {} had data to send for {}, yet no link on "

@@ -7,6 +7,7 @@
 #include "analysis/congestion.hpp"
 #include "core/quantity_text.hpp"
 #include "core/text.hpp"
+#include "scenario/nic_settings.hpp"
 #include "simulation/model.hpp"
 
 namespace nodrop {
@@ -45,15 +46,20 @@ Finding describe(const Congestion& congestion, const PauseTree& tree) {
   const Fabric& fabric = congestion.fabric;
   const bool from_host = congestion.faces_slow_host(tree.root);
   Finding finding{Severity::note, "pause-tree"};
-  finding.message = fmt::format("Pauses spread from {} {} to {}. The worst was paused for {}, {:.0f}% of the run.",
-                                from_host ? "the host behind" : "the queue of", fabric.link_label(tree.root),
-                                counted(std::ssize(tree.ports), "port"), rounded_text(tree.longest),
+  finding.message = fmt::format("Pauses spread to {} from {} {}. The worst was paused for {}, {:.0f}% of the run.",
+                                counted(std::ssize(tree.ports), "port"), from_host ? "the host behind" : "the queue of",
+                                fabric.link_label(tree.root), rounded_text(tree.longest),
                                 100 * std::min(tree.longest / std::max(congestion.results.end, 1_ns), 1.0));
   finding.where = {fabric.link_label(tree.root)};
   for (std::size_t i = 0; i < tree.ports.size() && i < 8; ++i) {
     if (tree.ports[i] != tree.root) finding.where.push_back(fabric.link_label(tree.ports[i]));
   }
-  finding.fix = "lower switch.ecn.min and switch.ecn.max, so that congestion control (nic.cc) acts before PFC does";
+  const bool nothing_reacts = std::ranges::all_of(fabric.nics, [](const auto& nic) { return nic->cc == "none"; }) &&
+                              congestion.results.tally.cnps == 0;
+  finding.fix =
+      nothing_reacts
+          ? "set nic.cc = \"dcqcn\", with switch.ecn.min low enough that it acts before PFC does"
+          : "lower switch.ecn.min and switch.ecn.max, so that congestion control (nic.cc) acts before PFC does";
   const Trips victims = victims_of(congestion, tree);
   if (victims.empty()) return finding;
 

@@ -6,6 +6,7 @@
 #include "analysis/expect.hpp"
 #include "analysis/explain.hpp"
 #include "analysis/slow_flows.hpp"
+#include "formats/config/origins.hpp"
 #include "simulation/model.hpp"
 
 namespace nodrop {
@@ -17,6 +18,7 @@ Results study(const Model& model, RunOptions options) {
   Results results = simulate(model, options);
   add_balance_results(model, collisions, results);
   explain(model, results, slow.flows());
+  point_at_configurations(model.scenario, model.fabric, results.findings);
   const std::vector<Finding> unmet = unmet_expectations(model.scenario.expect, summary_value(model, results));
   results.findings.insert(results.findings.begin(), unmet.begin(), unmet.end());
   return results;

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <array>
 #include <map>
+#include <set>
 
 #include "report/page_data.hpp"
 #include "report/recording.hpp"
@@ -93,6 +94,12 @@ std::vector<Bundle> bundle_links(const Model& model, const Results& results, con
   return bundles;
 }
 
+std::set<std::string> ports_of_deadlock(const Results& results) {
+  const auto finding = std::ranges::find(results.findings, "deadlock-cycle", &Finding::rule);
+  return finding == results.findings.end() ? std::set<std::string>{}
+                                           : std::set(finding->where.begin(), finding->where.end());
+}
+
 // One character, from '?' to '~'. Anything above nothing gets at least the first shade.
 char shade(double share) {
   return static_cast<char>('?' + std::clamp(static_cast<int>(share * shades + 0.9), 0, shades));
@@ -108,6 +115,8 @@ Value fabric_map(const Model& model, const Results& results, const Recording& re
   const std::vector<Bundle> bundles = bundle_links(model, results, grouping);
   const std::size_t buckets = recording.buckets();
   const std::size_t stride = std::max<std::int64_t>(divide_up(buckets, most_frames), 1);
+  const std::set<std::string> cycle = ports_of_deadlock(results);
+  const auto is_in_cycle = [&](PortId port) { return !cycle.empty() && cycle.contains(fabric.port_label(port)); };
   Bytes peak = 1_B;
   for (const PortCounters& port : results.ports) peak = std::max(peak, port.peak_queued);
 
@@ -143,6 +152,7 @@ Value fabric_map(const Model& model, const Results& results, const Recording& re
          {"to", bundle.to},
          {"count", bundle.ports.size() / 2},
          {"down", std::ranges::count_if(bundle.ports, [&](PortId port) { return fabric.ports[port].down; }) / 2},
+         {"deadlocked", std::ranges::any_of(bundle.ports, is_in_cycle)},
          {"use", use},
          {"queue", queue},
          {"pause", pause}}));

@@ -42,7 +42,7 @@ class PageData {
                                results_.findings.begin() + std::min(most, results_.findings.size()));
     for (Finding& finding : shown) {
       finding.message = clipped(finding.message, 1000);
-      finding.fix = clipped(finding.fix, 500);
+      finding.fix = clipped(finding.fix, 2000);
       finding.where.resize(std::min(finding.where.size(), ports_shown));
       for (std::string& place : finding.where) place = clipped(place);
     }

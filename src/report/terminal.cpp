@@ -56,10 +56,13 @@ std::string traffic_text(const Model& model, const Results& results) {
   std::string details;
   for (std::size_t entry = 0; entry < results.traffic.size() && entry < most; ++entry) {
     const TrafficResult& result = results.traffic[entry];
+    const auto flow_time = [&](std::int64_t ps) {
+      return result.flows.time.count() > 0 ? rounded_text(Time{ps}) : "-";
+    };
     table.rows.push_back({model.workload[entry]->name, rounded_text(result.time),
                           fmt::format("{:.1f} Gb/s", gbps(result.flows.acknowledged, result.time)),
-                          with_commas(result.flows.total), rounded_text(Time{result.flows.time.quantile(0.5)}),
-                          rounded_text(Time{result.flows.time.max()})});
+                          with_commas(result.flows.total), flow_time(result.flows.time.quantile(0.5)),
+                          flow_time(result.flows.time.max())});
     std::vector<std::string> parts;
     describe_figures(result.figures, "", false, parts);
     if (!parts.empty())

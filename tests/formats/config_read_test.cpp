@@ -89,6 +89,36 @@ TEST(ConfigRead, CapturesReadLikeCleanFiles) {
   for (const std::string& text : {flat, paged + "sw#", wide}) expect_eos_port(ImportedFolder({{"a.txt", text}}));
 }
 
+TEST(ConfigRead, WhatIsTypedOrShownLaterBelongsToTheSameSwitch) {
+  const std::vector<std::string> sessions = {
+      "sw#show run\nhostname sw\ninterface Ethernet1\n   mtu 1400\nsw#show clock\n12:00\nsw#configure\n"
+      "sw(config)#int et1\nsw(config-if-Et1)#mtu 4000\n",
+      "sw#show run int et2\ninterface Ethernet2\n   mtu 1400\nsw#show run int et1\ninterface Ethernet1\n   mtu 4000\n",
+      "[~sw] dcb pfc\n[~sw] display interface brief\nInterface PHY\n[~sw-25GE1/0/1] jumboframe enable 4022\n",
+      "system {\n  host-name sw;\n}\ninterfaces {\n  et-0/0/0 { mtu 1400; }\n}\nset interfaces et-0/0/0 mtu 4014\n",
+      "- set:\n    system: {hostname: sw}\n    interface: {swp1: {link: {state: {up: {}}}}}\n"
+      "nv set interface swp1 link mtu 4000\n",
+      R"({"DEVICE_METADATA": {"localhost": {"hostname": "sw"}}, "PORT": {"Ethernet0": {"mtu": "4000",)"
+      "\"admin_status\": \"up\"}}}\nadmin@sw:~$ exit\n"};
+  for (const std::string& text : sessions) {
+    const ImportedFolder in({{"a.log", text}});
+    ASSERT_EQ(in.fabric.switch_count(), 1U) << text;
+    EXPECT_EQ(in.fabric.nodes.back().name, "sw") << text;
+    EXPECT_EQ(in.fabric.profile(in.fabric.nodes.back().first_port).settings->mtu, 4000_B) << text;
+  }
+  const ImportedFolder two({{"a.log", "a#sh run\ninterface Ethernet1\n mtu 9000\nb#sh run\ninterface Ethernet1\n"}});
+  EXPECT_EQ(two.fabric.switch_count(), 2U);
+}
+
+TEST(ConfigRead, JunosSpeedsUnderChassis) {
+  const ImportedFolder in(
+      {{"sw.conf",
+        "set chassis fpc 0 pic 0 port 1 channel-speed 25g\nset chassis fpc 0 pic 0 port 2 speed 40g\n"
+        "set interfaces et-0/0/1:3 mtu 9000\nset interfaces et-0/0/2 mtu 9000\n"}});
+  EXPECT_EQ(in.speed("sw:et-0/0/1:3"), 25_Gbps);
+  EXPECT_EQ(in.speed("sw:et-0/0/2"), 40_Gbps);
+}
+
 TEST(ConfigRead, AssumptionsFillOnlyWhatTheFilesLeaveOut) {
   const ImportedFolder in({{"a.cfg", eos}},
                           {"kbyte=1000", "s*:chip=spectrum4", "cable=2m", "ecn.probability=0.5", "pfc.reserve=1920"});
@@ -271,6 +301,15 @@ TEST(ConfigRead, SonicOverSeveralFiles) {
   EXPECT_EQ(in.fabric.nic(0).dscp_of(3), 5);
 }
 
+TEST(ConfigRead, SonicLookupTableByItself) {
+  const NamedText table = {"t.ini",
+                           "# speed cable size xon xoff threshold\n25000 5m 9 1 7000 0\n50000 40m 9 1 60000 0\n"};
+  const ImportedFolder in({table});
+  EXPECT_EQ(in.speed("t:Ethernet1"), 50_Gbps);
+  EXPECT_EQ(in.port("t:Ethernet1").queues[3].headroom, 60_KB);
+  EXPECT_THAT(refusal([&] { ImportedFolder({table, {"a.cfg", eos}}); }), HasSubstr("no switch uses"));
+}
+
 TEST(ConfigRead, JunosQueueIsNotItsPriority) {
   const std::string braces = R"({master:0}
 system { host-name sw; }
@@ -339,6 +378,28 @@ TEST(ConfigCabling, EverySourceGivesTheSameLink) {
   }
 }
 
+TEST(ConfigCabling, LoopsGetNoHostAndPatchPanelsAreNamed) {
+  const ImportedFolder in({{"a.cfg", eos_switch("a", "", "interface Ethernet3\n   mtu 9000\n")},
+                           {"x.csv",
+                            "side_a_device,side_a_name,side_b_device,side_b_type,side_b_name\n"
+                            "a,Et1,a,dcim.interface,Et2\na,Et3,panel,dcim.frontport,01\n"}});
+  EXPECT_EQ(in.fabric.host_count, 1U);
+  EXPECT_EQ(in.peer("a:Ethernet3"), "a-Ethernet3");
+  EXPECT_THAT(in.said("not-read"), ::testing::ContainsRegex("patch panel[^;]*x.csv:3:"));
+}
+
+TEST(ConfigCabling, SpreadsheetNumbersAreReadOrRefused) {
+  const auto with = [](const std::string& cells) {
+    return std::vector<NamedText>{{"a.cfg", eos_switch("a")},
+                                  {"x.csv", "type;device;port;peer;peer port;speed;length\ndac;a;Et1;h;p;" + cells}};
+  };
+  const ImportedFolder in(with("4E+05;2E+01"));
+  EXPECT_EQ(in.speed("a:Ethernet1"), 400_Gbps);
+  EXPECT_EQ(in.fabric.ports[in.id("a:Ethernet1")].delay, 100_ns);
+  for (const char* cells : {"40.000;1", "400;1"})
+    EXPECT_THAT(refusal([&] { const ImportedFolder refused(with(cells)); }), HasSubstr("needs its unit"));
+}
+
 TEST(ConfigCabling, AddressesWinOverDescriptionsAndTheConflictIsNamed) {
   const ImportedFolder in({{"a.cfg", eos_switch("a", "   description b:Ethernet1\n   ip address 10.0.0.0/31\n")},
                            {"b.cfg", eos_switch("b", "", "   ip address 10.0.0.1/31\n")}});
@@ -380,7 +441,8 @@ TEST(ConfigNics, OutputGoesToTheHostThatItNames) {
 
 TEST(ConfigSafety, SecretsReachNoOutput) {
   const std::string lines =
-      "snmp-server community hunter2 ro\nusername qos secret hunter2\ntacacs-server key 7 hunter2\n";
+      "snmp-server community hunter2 ro\nusername qos secret hunter2\ntacacs-server key 7 hunter2\n"
+      "unheard-of hunter2\n";
   const ImportedFolder in(
       {{"a.cfg", "qos profile P\n" + lines + "interface Ethernet1\nntp authentication-key 1 md5 hunter2\n"},
        {"b.conf", "set system host-name b\nset snmp community hunter2 class-of-service\n"}});

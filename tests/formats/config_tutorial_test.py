@@ -23,6 +23,21 @@ class SwitchTutorial(ProgramTest):
         self.assertEqual(self.drops(), 0)
         self.call("check", "fabric.toml")
 
+    def test_a_run_points_at_the_line_too(self):
+        shutil.copytree(ROOT / "docs/switch-tutorial", self.folder / "configs")
+        self.drops()
+        [drops] = [f for f in self.ask("run", "loaded.toml")["findings"] if f["rule"] == "drops"]
+        self.assertEqual(drops["where"][0], "configs/leaf2.cfg:5:1")
+
+    def test_an_export_replaces_only_an_earlier_export(self):
+        shutil.copytree(ROOT / "docs/switch-tutorial", self.folder / "configs")
+        self.call("import", "config", "configs", "-o", "fabric.toml")
+        before = {path: path.read_text() for path in (self.folder / "configs").iterdir()}
+        self.assertIn("leaf1.cfg", self.call("export", "eos", "fabric.toml", "-o", "configs", status=2).stderr)
+        self.assertEqual({path: path.read_text() for path in (self.folder / "configs").iterdir()}, before)
+        for _ in range(2):
+            self.call("export", "eos", "fabric.toml", "-o", "commands")
+
     def test_a_broken_file_leaves_nothing_written(self):
         shutil.copytree(ROOT / "docs/switch-tutorial", self.folder / "configs")
         self.write("configs/leaf3.json", '{"PORT": {"Ethernet0": {"speed"')

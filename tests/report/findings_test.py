@@ -32,6 +32,14 @@ class Findings(ProgramTest):
         scene = leaf_spine(4, 4, 4) + INCAST + traffic("poisson", load=0.1, sizes="50KB", duration="2ms")
         self.assert_first(self.findings(scene), "incast", "leaf0:port0 to host0")
 
+    def test_an_incast_that_sets_the_pace_and_delays_the_acks_of_its_receiver(self):
+        scene = (leaf_spine(64, 8, 16) + traffic("permutation", size="200KB")
+                 + traffic("incast", **{"from": "100-130"}, to=0, size="200KB") + flow(200, 300, "1KB", start="600us"))
+        findings = self.findings(scene)
+        self.assert_first(findings, "incast", "leaf0:port0 to host0")
+        self.assertEqual(findings[0]["severity"], "warning")
+        self.assertNotIn("held-back", [found["rule"] for found in findings])
+
     def test_oversubscription(self):
         scene = leaf_spine(2, 1, 4) + "".join(flow(i, 4 + i, "2MB") for i in range(4))
         for settings in ((), PFC_ONLY):

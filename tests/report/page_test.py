@@ -51,7 +51,7 @@ class Page(ProgramTest):
     def test_the_controls_of_a_small_run(self):
         summary = self.show(INCAST, *PFC_ONLY)
         self.assertIn("Completed in", self.text("h1"))
-        self.assertIn(summary["findings"][0]["message"], self.text(".finding"))
+        self.assertIn(summary["findings"][0]["message"].replace(" us", " µs"), self.text(".finding"))
         self.assertEqual(len(self.texts("#map rect")), 16 + 4 + 2)
         self.assertRegex(self.texts("#map path title")[-1], "host0 – leaf0: 1 link, (9.|100)%")  # the hottest is on top
 
@@ -102,6 +102,7 @@ class Page(ProgramTest):
         flows = "".join(flow(i, (i + 3) % 7, "20MB") for i in range(7))
         self.show(custom([f"h{i}" for i in range(7)], links) + flows, *PFC_ONLY, status=1)
         self.assertIn("DEADLOCK", self.text("h1"))
+        self.assertEqual(len(self.texts("#map path.cycle")), 7)
         self.assertIn("14 ports were paused", self.text("#pauses"))
 
     def test_no_traffic(self):

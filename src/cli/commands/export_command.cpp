@@ -11,11 +11,24 @@
 namespace nodrop {
 namespace {
 
+// The folder may be the one that holds the user's own running configurations.
+void refuse_to_replace(const Exported& exported, const std::string& folder) {
+  const std::string mark = folder + '/' + exported.mark.name;
+  if (exported.mark.name.empty() ||
+      (file_exists(mark) && read_bytes(mark).find(exported.mark.text) != std::string::npos))
+    return;
+  for (const NamedText& file : exported.files) {
+    if (file_exists(folder + '/' + file.name))
+      throw InputError({folder + '/' + file.name}, "this file is not of an earlier export", "export to another folder");
+  }
+}
+
 int export_files(const Arguments& arguments) {
   const Exporter exporter = find_exporter(arguments.value("FORMAT"));
   const Scenario scenario = load_scenario(arguments);
   const Exported exported = exporter.write(scenario, build_fabric(scenario));
   const std::string folder = arguments.text("--output");
+  refuse_to_replace(exported, folder);
   std::vector<std::string> paths;
   for (const NamedText& file : exported.files) write_file(paths.emplace_back(folder + '/' + file.name), file.text);
 

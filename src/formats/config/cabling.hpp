@@ -28,6 +28,7 @@ struct CableClaim {
 
 struct Cabling {
   std::vector<CableClaim> claims;
+  std::vector<Place> panel_rows;          // cables that end at a patch panel
   std::set<std::string> hosts, switches;  // where a file says which a node is
 };
 

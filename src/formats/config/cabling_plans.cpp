@@ -129,7 +129,7 @@ std::string column_role(const std::string& heading) {
                                              "dest", "target", "b", "z"}) ||
                       word.ends_with('b') || word.ends_with('z') || word.ends_with('2');
   const std::string side = is_far ? "b" : "a";
-  if (has({"enabled", "vlan", "rack", "site"})) return "";
+  if (has({"enabled", "vlan", "rack", "site"}) || is_one_of(word, {"type", "cabletype"})) return "";
   if (has({"type"})) return side + "-type";
   if (has({"device", "node", "switch", "host", "system"}) && !has({"port", "interface"})) return side + "-node";
   if (has({"port", "interface", "intf", "termination"})) return side + "-port";
@@ -139,7 +139,8 @@ std::string column_role(const std::string& heading) {
 
 std::optional<double> read_length(std::string text, std::string unit, const Place& place) {
   if (text.empty()) return std::nullopt;
-  const std::size_t end = std::min(text.find_first_not_of("0123456789.,"), text.size());
+  const std::size_t end =
+      parse_number(text) ? text.size() : std::min(text.find_first_not_of("0123456789.,"), text.size());
   if (end < text.size()) unit = trim(text.substr(end));
   text.resize(end);
   const bool ambiguous = text.size() > 4 && text[text.size() - 4] == ',' && !text.starts_with('0');  // 1,500
@@ -153,6 +154,18 @@ std::optional<double> read_length(std::string text, std::string unit, const Plac
     throw InputError(place, "cannot read this cable's length", "write a plain number, in m, km, cm, ft or in");
   }
   return *number * scale->second;
+}
+
+// A bare number is in Mb/s. Below a gigabit it more likely means Gb/s, or has a point between its thousands.
+std::optional<Rate> read_speed(const std::string& text, const Place& place) {
+  if (text.empty() || lower(text) == "auto") return std::nullopt;
+  const std::optional<double> mbps = parse_number(text);
+  if (mbps && *mbps < 1000) {
+    throw InputError(place, "the speed " + in_quotes(text) + " needs its unit", "write it like 400G or 100M");
+  }
+  const std::optional<Rate> speed = parse_port_speed(mbps ? std::to_string(*mbps) : text);
+  if (!speed) throw InputError(place, in_quotes(text) + " is not a speed", "write it like 400G, or in Mb/s");
+  return speed;
 }
 
 bool read_table(const Capture& capture, Cabling& cabling) {
@@ -190,18 +203,19 @@ bool read_table(const Capture& capture, Cabling& cabling) {
       return !contains(cell(role), "console") && !contains(cell(role), "power");
     };
     if (!is_data("a-type") || !is_data("b-type")) continue;
+    if (const std::string types = cell("a-type") + cell("b-type");
+        contains(types, "frontport") || contains(types, "rearport")) {
+      cabling.panel_rows.push_back(place);
+      continue;
+    }
     for (const auto& [node, type] : {std::pair{"a-node", "a-type"}, {"b-node", "b-type"}}) {
       if (!contains(cell(type), ".")) note_role(cell(node), cell(type), cabling);
-    }
-    const std::optional<Rate> speed = parse_port_speed(cell("speed"));
-    if (!speed && !cell("speed").empty() && lower(cell("speed")) != "auto") {
-      throw InputError(place, in_quotes(cell("speed")) + " is not a speed", "write it like 400G, or in Mb/s");
     }
     cabling.claims.push_back({{cell("a-node"), cell("a-port")},
                               {cell("b-node"), cell("b-port")},
                               CableSource::plan,
                               place,
-                              speed,
+                              read_speed(cell("speed"), place),
                               read_length(cell("length"), cell("unit"), place)});
   }
   return true;

@@ -1,6 +1,7 @@
 #include "formats/config/capture.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "core/json.hpp"
 #include "core/text.hpp"
@@ -72,12 +73,18 @@ std::string banner_end(std::string_view line) {
   return contains(body.substr(mark.size()), mark) ? "" : std::string(mark);
 }
 
+// JSON or YAML, which a typed command would spoil.
+bool is_document(const Capture& capture) {
+  return !capture.lines.empty() && (capture.is_json() || capture.lines.front().text.starts_with("- "));
+}
+
 }  // namespace
 
 std::vector<Capture> split_capture(std::string_view text, const std::string& file) {
   std::vector<Capture> captures = {{file}};
   std::string closing;
   int number = 0, banner_line = 0;
+  bool in_output = false;
   for (const std::string_view raw : split_lines(text)) {
     ++number;
     std::string shown = raw.find_first_of("\b\x1b\xc2") == npos ? std::string(raw) : as_displayed(raw);
@@ -92,8 +99,11 @@ std::vector<Capture> split_capture(std::string_view text, const std::string& fil
     const std::string prompt = indent == 0 || paged ? take_prompt(line) : "";
     if (!prompt.empty() && prints_something(line)) {
       captures.push_back({file, prompt});
+      in_output = true;
       continue;
     }
+    if (!prompt.empty() && (std::exchange(in_output, false) || is_document(captures.back())))
+      captures.push_back({file, prompt});
     closing = banner_end(line);
     if (!closing.empty()) banner_line = number;
     if (line.empty() || !closing.empty()) continue;

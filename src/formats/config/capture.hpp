@@ -18,7 +18,7 @@ struct CapturedLine {
   std::string prompt;  // at which it was typed, without its punctuation
 };
 
-// The output of one command, or a whole file that shows none.
+// The output of one command, the commands typed after it, or a whole file that shows no output.
 struct Capture {
   std::string file;
   std::string device;  // as the prompt names it

@@ -226,6 +226,10 @@ class ConfigImport {
     std::int64_t unrelated = 0;
     for (const SwitchConfig& config : inputs_.switches) {
       unrelated += config.unrelated_lines;
+      if (config.ports.empty()) {
+        findings_.add(Severity::warning, "no-ports", "a switch has no data ports, so its settings reach none",
+                      config.name, "include its interfaces");
+      }
       for (const Remark& remark : config.remarks)
         findings_.add(remark.severity, remark.rule, remark.message, to_text(config.place(remark.origin)));
     }

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 #include <filesystem>
+#include <iterator>
 #include <map>
 #include <set>
 
@@ -33,6 +34,36 @@ bool is_pg_lookup(const Capture& capture) {
   return std::ranges::any_of(capture.lines, [](const CapturedLine& line) {
     return line.text.starts_with('#') && contains(line.text, "speed") && contains(line.text, "xoff");
   });
+}
+
+// Commands typed later, or a part of the configuration shown by itself, belong to the switch shown before.
+std::vector<Capture> join_sessions(std::vector<Capture> captures) {
+  if (captures.size() == 1) return captures;
+  std::vector<Capture> joined;
+  std::size_t latest = 0;
+  std::string dialect;  // of the latest configuration
+  for (Capture& capture : captures) {
+    const std::string own = capture.is_json() ? "" : recognise_dialect(capture);
+    const bool is_typed = !capture.lines.front().prompt.empty();
+    const bool names_itself =
+        std::ranges::any_of(std::array{"hostname ", "sysname ", "switchname ", "nv set system hostname ",
+                                       "- set:", "set system host-name ", "host-name "},
+                            [&](const char* start) { return capture.has_line(start); });
+    if (!dialect.empty() && (is_typed || !own.empty()) && !names_itself) {
+      const std::string& device = joined[latest].device;  // VRP's prompt adds the view to the name
+      if (device.empty() || capture.device == device ||
+          (dialect == "vrp" && capture.device.starts_with(device + '-'))) {
+        std::ranges::move(capture.lines, std::back_inserter(joined[latest].lines));
+        continue;
+      }
+    }
+    if (!own.empty()) {
+      dialect = own;
+      latest = joined.size();
+    }
+    joined.push_back(std::move(capture));
+  }
+  return joined;
 }
 
 // What two files must share to be one switch saved twice.
@@ -88,7 +119,7 @@ class InputReader {
       if (was_named) throw;
     }
     bool understood = false;
-    for (const Capture& capture : split_capture(text, path)) understood |= read_capture(capture);
+    for (const Capture& capture : join_sessions(split_capture(text, path))) understood |= read_capture(capture);
     if (understood) return;
     const char* cause = "this is not a switch configuration, NIC output or cabling of a kind that nodrop reads";
     const char* fix = "docs/switch-configurations.md lists the kinds";
@@ -172,8 +203,8 @@ class InputReader {
     attempt([&] {
       std::vector<const Capture*> all;
       for (const Capture& fragment : parts.fragments) all.push_back(&fragment);
-      if (std::ranges::none_of(parts.fragments, &Capture::is_json)) {
-        throw InputError({all.front()->file}, "a table of SONiC buffer profiles is no switch by itself",
+      if (std::ranges::none_of(parts.fragments, &Capture::is_json) && seen_.size() > all.size()) {
+        throw InputError({all.front()->file}, "no switch uses this table of SONiC buffer profiles",
                          "put it in one folder with the config_db.json that uses it");
       }
       inputs_.switches.push_back(read_sonic(all));

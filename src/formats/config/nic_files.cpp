@@ -16,8 +16,6 @@
 namespace nodrop::configs {
 namespace {
 
-constexpr std::string_view script_title = "# NIC settings from nodrop";
-
 std::vector<int> numbers_in(std::string_view text) {
   std::vector<int> numbers;
   for (std::size_t i = 0; i < text.size(); ++i) {
@@ -146,13 +144,13 @@ std::string nic_script(const Fabric& fabric) {
   std::string out = fmt::format(
       "#!/bin/sh\n{}, not tried on hardware. Congestion control is left as it is.\n"
       "# Usage: nics.sh HOST INTERFACE RDMA_DEVICE\nset -eu\ncase \"$1\" in\n",
-      script_title);
+      nic_script_title);
   for (const auto& [commands, hosts] : hosts_by_commands) {
     out += fmt::format("{})\n{}  ;;\n", hosts_by_commands.size() == 1 ? "*" : join(hosts, "|"), commands);
   }
   return out + "esac\n";
 }
 
-bool is_nic_script(const Capture& capture) { return capture.has_line(script_title); }
+bool is_nic_script(const Capture& capture) { return capture.has_line(nic_script_title); }
 
 }  // namespace nodrop::configs

@@ -2,6 +2,7 @@
 
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "core/value.hpp"
@@ -12,6 +13,8 @@ struct Fabric;
 }
 
 namespace nodrop::configs {
+
+constexpr std::string_view nic_script_title = "# NIC settings from nodrop";
 
 // The keys of [nic] that the output of mlnx_qos, `dcb pfc show` or niccli gives, if that is what this is.
 std::optional<Value> read_nic_output(const Capture& capture);

@@ -50,6 +50,20 @@ std::vector<Setting> changes_between(const Settings& before, Settings& after) {
   return differences(after, before);
 }
 
+// A run's findings give advice in words. This is the first setting that it names.
+std::optional<Setting> setting_named_in(const std::string& advice) {
+  constexpr int roce_priority = 3;
+  std::optional<Setting> named;
+  std::size_t first = std::string::npos;
+  for (const Field field : fields_between(Field::mtu, Field::ageing)) {
+    const std::size_t at = advice.find(fmt::format("switch.{}", scenario_key(field)));
+    if (*scenario_key(field) == 0 || at >= first) continue;
+    first = at;
+    named = Setting{.field = field, .index = roce_priority};
+  }
+  return named;
+}
+
 class Pointer {
  public:
   Pointer(const Scenario& scenario, const Fabric& fabric, Value origins)
@@ -57,14 +71,11 @@ class Pointer {
 
   void point(Finding& finding) {
     changes_.clear();
+    const std::optional<Setting> advised = setting_named_in(finding.fix);
     if (const std::optional<Fabric> mended = mend(finding.fix)) rewrite_fix(*mended, finding);
     std::vector<std::string> where;
-    for (const std::string& label : finding.where) {
-      const std::size_t colon = label.find(':');
-      const Value& entry = origins_[label.substr(0, colon)];
-      const auto change = changes_.find(label);
-      const Place place = origin_of(entry, colon == std::string::npos ? "" : label.substr(colon + 1),
-                                    change == changes_.end() ? nullptr : &change->second);
+    for (const std::string& link : finding.where) {
+      const Place place = place_of(link.substr(0, link.find(" to ")), advised);
       if (!place.file.empty() && std::ranges::find(where, to_text(place)) == where.end())
         where.push_back(to_text(place));
       if (where.size() == most_places / 2) break;
@@ -75,6 +86,13 @@ class Pointer {
   }
 
  private:
+  Place place_of(const std::string& label, std::optional<Setting> setting) const {
+    if (const auto change = changes_.find(label); change != changes_.end()) setting = change->second;
+    const std::size_t colon = label.find(':');
+    return origin_of(origins_[label.substr(0, colon)], colon == std::string::npos ? "" : label.substr(colon + 1),
+                     setting ? &*setting : nullptr);
+  }
+
   std::optional<Fabric> mend(const std::string& fix) {
     if (!contains(fix, "[[override]]") || (ports_rebuilt_ += std::ssize(fabric_.ports)) > most_ports_rebuilt)
       return std::nullopt;

@@ -176,10 +176,17 @@ const CommandReader::Rule* CommandReader::find_rule(int mode, bool abbreviated) 
   return nullptr;
 }
 
-void CommandReader::pass_over(int mode) {
-  const bool matters = mode >= first_qos_mode || (mode <= interface && concerns_qos(words_));
-  if (matters && !negated_ && !may_hold_secret(words_)) return not_modelled();
-  ++config_.unrelated_lines;
+// Without indentation, any line may follow a QoS block. It is quoted only if it is plainly of QoS itself.
+void CommandReader::pass_over(int mode, bool is_inside) {
+  const bool in_qos_block = mode >= first_qos_mode,
+             is_qos = (mode <= interface || in_qos_block) && concerns_qos(words_);
+  if (negated_ || !(is_qos || in_qos_block) || (may_hold_secret(words_) && !(in_qos_block && is_inside))) {
+    ++config_.unrelated_lines;
+  } else if (is_qos || is_inside) {
+    not_modelled();
+  } else {
+    config_.remarks.push_back({Severity::warning, "not-modelled", "a line is not understood or not modelled", here()});
+  }
 }
 
 void CommandReader::read_line(const CapturedLine& line, std::string_view negation) {
@@ -221,7 +228,7 @@ void CommandReader::read_line(const CapturedLine& line, std::string_view negatio
   }
   if (separated) leave_modes();
   const int mode = levels_.back().mode;
-  pass_over(mode);
+  pass_over(mode, is_inside);
   if (mode == interface && !negated_) each_port([](DraftPort& draft) { draft.in_use = true; });
   if (mode == global && placed) enter(elsewhere);  // it may open a block
 }
@@ -231,7 +238,7 @@ void CommandReader::read_statement(const Statement& statement) {
   words_.assign(statement.words.begin(), statement.words.end());
   leave_modes();
   if (const Rule* rule = find_rule(global, false)) return rule->action();
-  pass_over(global);
+  pass_over(global, false);
 }
 
 void CommandReader::enter(int mode) { levels_.push_back({mode, indent_}); }

@@ -127,7 +127,7 @@ class CommandReader {
 
   bool matches(const Rule& rule, bool abbreviated);
   const Rule* find_rule(int mode, bool abbreviated);
-  void pass_over(int mode);
+  void pass_over(int mode, bool is_inside);
 
   std::map<int, std::vector<Rule>> rules_;
   std::vector<Level> levels_;

@@ -50,6 +50,10 @@ class Joiner {
   }
 
   Wiring join(Cabling cabling) {
+    for (const Place& row : cabling.panel_rows) {
+      findings_.add(Severity::warning, "not-read", "a cable that ends at a patch panel is not traced", to_text(row),
+                    "list the links from end to end, or add LLDP output");
+    }
     add_neighbour_tables(cabling.claims);
     std::ranges::stable_sort(cabling.claims, {}, &CableClaim::source);
     for (CableClaim& claim : cabling.claims) follow(claim);
@@ -71,6 +75,7 @@ class Joiner {
     Place place;
     std::optional<Rate> speed;
     std::optional<double> metres;
+    bool is_loop = false;  // to another port of its own switch
 
     bool is_known() const { return peer.exists() || !outsider.node.empty(); }
   };
@@ -200,6 +205,7 @@ class Joiner {
     if (wanted.peer.node == at.node) {
       findings_.add(Severity::warning, "not-read", "a cable from a switch to itself is left out",
                     to_text(wanted.place));
+      socket(at).is_loop = socket(wanted.peer).is_loop = wanted.source != CableSource::description;
       return;
     }
     if (conflicts(at, wanted) || (wanted.peer.exists() && conflicts(wanted.peer, back))) return;
@@ -309,7 +315,7 @@ class Joiner {
     if (!speed) speed = known.speed;
     wire.speed = speed.value_or(Rate{});
     if (!known.peer.exists()) {
-      if (is_shut(at)) return wire;
+      if (is_shut(at) || (known.is_loop && !known.is_known())) return wire;
       if (!config(at).in_use && !known.is_known()) {
         findings_.add(Severity::note, "assumed",
                       "nothing is attached to a port that has no address, description, settings or cable",
@@ -411,6 +417,7 @@ std::vector<SwitchConfig> switches_of_cabling(Cabling& cabling) {
   }
   std::vector<SwitchConfig> switches;
   for (const auto& [name, used] : ports) {
+    if (contains(lower(name), "oob") || contains(lower(name), "mgmt")) continue;  // the management network
     const bool looks_like_host =
         std::ranges::any_of(std::array{"host", "server", "node", "gpu"},
                             [text = lower(name)](const char* part) { return contains(text, part); });

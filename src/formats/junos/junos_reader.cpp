@@ -131,6 +131,12 @@ class JunosReader : public CommandReader {
       }
       if (!understood && !has("rewrite-rules")) not_modelled();
     });
+    on(global, "chassis fpc # pic # port # speed|channel-speed $", [this] {
+      const std::string name = "et-" + arg(0) + '/' + arg(1) + '/' + arg(2);
+      if (ports_.contains(name)) select_matching(name);
+      select_matching(name + ":*");
+      if (!arg(4).starts_with("disable")) set_speed(arg(4));
+    });
     on(global, "routing-instances $ interface $", [this] {
       const auto found = ports_.find(arg(1).substr(0, arg(1).find('.')));
       if (found != ports_.end()) found->second.vrf = arg(0);

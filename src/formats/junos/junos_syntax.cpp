@@ -19,16 +19,18 @@ class Parser {
   explicit Parser(const Capture& capture) : capture_(capture) {}
 
   std::vector<Statement> parse() {
-    const bool flat = capture_.has_line("set ");
+    const bool has_blocks = !capture_.has_line("set ") || capture_.has_line("}");  // commands may follow them
+    bool is_command = false;
     for (const CapturedLine& line : capture_.lines) {
       line_ = line.number;
       if (!quoted_ && !in_comment_) {
         if (starts_with_any(line.text, {"{master", "{primary", "{backup", "[edit"})) continue;
-        if (flat && !starts_with_any(line.text, {"set ", "delete ", "deactivate "})) continue;
-        if (blocks_.empty() && !flat) clear();  // a login message is no statement
+        is_command = blocks_.empty() && starts_with_any(line.text, {"set ", "delete ", "deactivate "});
+        if (!is_command && !has_blocks) continue;
+        if (blocks_.empty()) clear();  // a login message is no statement
       }
       scan(line.text);
-      if (flat && !quoted_ && !in_comment_) end_command();
+      if (is_command && !quoted_ && !in_comment_) end_command();
     }
     if (!blocks_.empty() || quoted_) {
       throw InputError({capture_.file, line_}, "the file ends inside a block or a quotation",

@@ -51,8 +51,14 @@ void flatten(const Value& node, Statement& path, std::vector<Statement>& command
 
 // Every setting by itself: with one port in place of a list, and without what was unset.
 std::vector<Statement> read_statements(const Capture& capture, std::string& model) {
-  std::vector<Statement> commands = read_commands(capture), statements;
-  const Value document = commands.empty() ? capture.yaml() : Value();
+  const std::vector<Statement> typed = read_commands(capture);
+  Capture yaml{capture.file};  // which commands may follow
+  for (const CapturedLine& line : capture.lines) {
+    if (!typed.empty() && line.number >= typed.front().line) break;
+    if (line.prompt.empty()) yaml.lines.push_back(line);
+  }
+  const Value document = typed.empty() || yaml.has_line("- set:") ? yaml.yaml() : Value();
+  std::vector<Statement> commands, statements;
   for (const Value& item : document.items()) {
     model += item.at_path("header.model").string();
     for (const char* verb : {"set", "unset"}) {
@@ -60,6 +66,7 @@ std::vector<Statement> read_statements(const Capture& capture, std::string& mode
       if (!item[verb].is_null()) flatten(item[verb], path, commands);
     }
   }
+  commands.insert(commands.end(), typed.begin(), typed.end());
   for (const Statement& command : commands) {
     Statement one{command.line, {command.words.begin() + 2, command.words.end()}};
     if (one.words.empty()) continue;

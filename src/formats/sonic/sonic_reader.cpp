@@ -53,6 +53,7 @@ class SonicReader {
     config_.settings.set(Field::mtu, every, 9100);
     config_.settings.set(Field::ecn_probability, every, 1);
     config_.settings.set(Field::trust, every, Trust::none);
+    if (db_.is_null()) add_port_for_each_lookup();
     read_ports();
     read_links();
     read_maps();
@@ -146,6 +147,22 @@ class SonicReader {
       for (std::size_t i = 0; i < words.size(); ++i) profile.append(columns[i], words[i]).place = place;
       lookups_.push_back({number(profile["speed"]), *cable / 5_ns, profile});
     }
+  }
+
+  // So that a table of profiles can be checked by itself.
+  void add_port_for_each_lookup() {
+    for (const Lookup& row : lookups_) {
+      const std::string name = fmt::format("Ethernet{}", ports_.size());
+      const Origin origin = at(row.profile["speed"]);
+      PortConfig& port = ports_[name] = {.name = name, .origin = origin, .in_use = true};
+      port.speed = (1_Mbps).scaled(number(row.profile["speed"], 1, 1e8));
+      port.metres = row.metres;
+      port.settings.set(Field::trust, every, Trust::dscp, origin);
+      port.settings.set(Field::pfc, every, FlowControl::pfc, origin);
+      port.settings.set(Field::lossless, 3, true, origin);
+    }
+    config_.remarks.push_back({Severity::note, "assumed",
+                               "without a config_db.json, each row of the table is a port with priority 3 lossless"});
   }
 
   void read_ports() {

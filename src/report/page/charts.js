@@ -60,7 +60,7 @@ function plot(holder, {series, levels = [], text, areMeans = true}) {
     rightGap: 12,
     axes: {
       x: {axisLabelFormatter: timeText, pixelsPerLabel: 55},
-      y: {axisLabelFormatter: (value) => text(value), axisLabelWidth: 58, pixelsPerLabel: 34},
+      y: {axisLabelFormatter: (value) => text(value), axisLabelWidth: 62, pixelsPerLabel: 34},
     },
     underlayCallback: underlay,
     zoomCallback: (from, until) => {
@@ -129,7 +129,7 @@ function drawCharts() {
         {series: [{name: 'payload delivered', values: run.totals.goodput_gbps, colour: 'c0'}], text: rateText});
   }
   if (byId('senders-plot')) {
-    const series = run.senders.shown.map(({name, gbps}, number) => 
+    const series = run.senders.shown.map(({name, gbps}, number) =>
       ({name, values: calmed(gbps), colour: `c${number}`}));
     plot(byId('senders-plot'), {series, text: rateText});
   }
@@ -151,6 +151,7 @@ function setUpCharts() {
         note(`${counted(pauses.count, 'port was', 'ports were')} paused${some}. Full colour is paused all the time.`));
   } else {
     sayEmpty('pauses', 'No port was paused.');
+    byId('queues').classList.add('wide');
   }
   if (hasTime && senders.count > 0) {
     byId('throughput').append(element('div', {id: 'throughput-plot'}));

@@ -18,7 +18,7 @@ function groupLabel(group) {
   return lines.map((line) => (line.length > 16 ? `${line.slice(0, 15)}…` : line));
 }
 
-const labelWidth = (group) => 6.5 * Math.max(...groupLabel(group).map((line) => line.length));
+const labelWidth = (group) => 7 * Math.max(...groupLabel(group).map((line) => line.length));
 
 function layOutMap(width) {
   const {groups, links} = run.map;
@@ -30,7 +30,7 @@ function layOutMap(width) {
   levels.forEach((level, depth) => {
     const row = groups.filter((group) => group.row === level);
     const room = width / row.length;
-    const labelEvery = Math.ceil((Math.max(...row.map(labelWidth)) + 4) / room);
+    const labelEvery = Math.ceil((Math.max(...row.map(labelWidth)) + 8) / room);
     row.forEach((group, place) => Object.assign(group, {
       x: room * (place + 0.5),
       y: top + spacing * depth,
@@ -74,6 +74,8 @@ function drawMap() {
     }, svgElement('title', {},
         `${groupName(from)} – ${groupName(to)}: ${counted(link.count, 'link')}${down}, ${valueText(share)}`));
   });
+  const cycle = links.filter((link) => link.deadlocked).map((link) =>
+    svgElement('path', {d: linkShape(groups[link.from], groups[link.to]), class: 'cycle'}));
   const boxes = groups.map((group, number) => svgElement('rect', {
     x: group.x - group.size / 2, y: group.y - 8, width: group.size, height: 16, rx: group.row === 0 ? 8 : 3,
     style: `fill: ${heat(worst[number])}`,
@@ -84,14 +86,16 @@ function drawMap() {
     const y = group.y + (group.labelAbove ? -1 - 13 * lines.length : 22);
     return lines.map((line, number) => svgElement('text', {x, y: y + 13 * number}, line));
   });
-  map.replaceChildren(...paths, ...boxes, ...labels);
+  map.replaceChildren(...cycle, ...paths, ...boxes, ...labels);
 }
 
 function setUpMap() {
-  const {groups, frames_us: frames, links_left_out: leftOut} = run.map;
+  const {groups, links, frames_us: frames, links_left_out: leftOut} = run.map;
   byId('time').max = frames.length - 1;
   if (run.summary.status === 'deadlock') byId('metric').value = 'pause';
   byId('map-note').textContent = [
+    links.some((link) => link.deadlocked) ? 'The wide red band is the cycle of the deadlock.' : '',
+    links.some((link) => link.down === link.count) ? 'Dashed links are down.' : '',
     'A line shows the worse direction of its link, and a box the worst of its links.',
     groups.some((group) => group.count > 1) ? 'Nodes are grouped, and a line between groups shows its worst link.' : '',
     leftOut > 0 ? `The ${digits(leftOut)} quietest lines are left out.` : '',

@@ -16,7 +16,7 @@ function sayEmpty(id, text) {
   byId(id).append(note(text));
 }
 
-const digits = (value) => 
+const digits = (value) =>
   value.toLocaleString('en', value >= 100 ? {maximumFractionDigits: 0} : {maximumSignificantDigits: 3});
 const percent = (share) => `${Math.round(100 * share)}%`;
 const counted = (count, noun, plural = `${noun}s`) => `${digits(count)} ${count === 1 ? noun : plural}`;

@@ -1,12 +1,23 @@
 // The verdict, the findings and the figures without a time axis; then the page is put together.
 const sentence = (text) => text[0].toUpperCase() + text.slice(1);
+const withMicroSigns = (text) => text.replace(/(\d) us\b/g, '$1 µs');
+
+// The terminal's text, with what it puts in backticks as code.
+const prose = (text) =>
+  withMicroSigns(text).split('`').map((part, number) => (number % 2 === 1 ? element('code', {}, part) : part));
+
+function fixElements(fix) {
+  const heading = element('b', {}, 'Fix: ');
+  if (fix.includes('\n')) return [element('p', {}, heading), element('pre', {className: 'commands'}, fix)];
+  return fix ? [element('p', {}, heading, ...prose(fix))] : [];
+}
 
 function showVerdict() {
   const {status, flows, bytes, slowdown, packets, pfc, queue} = run.summary;
   document.title = `${run.title} – nodrop`;
   byId('title').textContent = run.title;
   byId('fabric').textContent = run.fabric;
-  Object.assign(byId('verdict'), {textContent: sentence(run.verdict), className: status});
+  Object.assign(byId('verdict'), {textContent: sentence(withMicroSigns(run.verdict)), className: status});
   const figures = [
     ['Flows completed', flows.completed === flows.total ? digits(flows.total) : `${digits(flows.completed)} of ${digits(flows.total)}`],
     ['Delivered', sizeText(bytes.delivered)],
@@ -22,8 +33,8 @@ function showFindings() {
   for (const {severity, rule, message, where, fix} of run.findings) {
     const places = where.filter((place) => !message.includes(place));
     byId('findings').append(element('div', {className: `finding ${severity}`},
-        element('p', {}, element('span', {className: 'rule'}, `${severity}: ${rule}`), message),
-        fix ? element('p', {}, element('b', {}, 'Fix: '), fix) : '',
+        element('p', {}, element('span', {className: 'rule'}, `${severity}: ${rule}`), ...prose(message)),
+        ...fixElements(fix),
         places.length > 0 ? note(`At ${where.join(', ')}`) : ''));
   }
   const leftOut = run.finding_count - run.findings.length;
@@ -45,7 +56,7 @@ function showSlowdown() {
         Object.assign(bar([[p50 / top, 'c0'], [(p99 - p50) / top, 'c1']]), {title: counted(flows, 'flow')}),
         `${digits(p50)}× / ${digits(p99)}×`,
       ]), [0, top / 2, top].map((times) => `${digits(times)}×`)),
-      note('A flow\'s time over its time alone on the idle fabric.  Hover for the number of flows.'));
+      note('A flow\'s time over its time alone on the idle fabric. Hover for the number of flows.'));
 }
 
 function showLatency() {
@@ -62,9 +73,10 @@ function showLatency() {
 }
 
 function showRanks() {
-  byId('ranks').hidden = run.jobs.length === 0;
+  const jobs = run.jobs.filter((job) => job.rows.some((rank) => rank.compute_us + rank.exposed_us > 0));
+  byId('ranks').hidden = jobs.length === 0;
   byId('ranks').append(legend([['compute', 'c0'], ['both at once', 'c5'], ['communication alone', 'c1']]));
-  for (const job of run.jobs) {
+  for (const job of jobs) {
     const whole = Math.max(job.time_us, 1e-6);
     byId('ranks').append(element('h3', {}, job.name), rows(job.rows.map((rank) => [
       rank.name,
@@ -72,6 +84,7 @@ function showRanks() {
       `${percent(rank.exposed_us / whole)} exposed`,
     ]), [0, whole / 2, whole].map(timeText)));
   }
+  if (run.summary.status !== 'completed') byId('ranks').append(note('Only steps that ended are counted.'));
 }
 
 function showUplinks() {
@@ -79,7 +92,7 @@ function showUplinks() {
   byId('uplinks').hidden = count === 0;
   const top = Math.max(0.01, ...shown.map(({most}) => most));
   const column = (use, number) =>
-    block(`height: ${100 * use / top}%; background: ${heat(use)}`, `uplink ${number}: ${percent(use)}`);
+    block(`height: ${100 * use / top}%; background: var(--c0)`, `uplink ${number}: ${percent(use)}`);
   const some = count > shown.length ? ` These are the ${shown.length} most uneven of ${digits(count)} switches.` : '';
   byId('uplinks').append(
       rows(shown.map(({name, uses, mean, most}) =>
