@@ -2,15 +2,11 @@
 #include <cstdio>
 
 #include "cli/command.hpp"
+#include "cli/launch.hpp"
 #include "core/text.hpp"
 
 namespace nodrop {
 namespace {
-
-int complain(const std::string& message, ExitStatus status) {
-  std::fputs((message + '\n').c_str(), stderr);
-  return status;
-}
 
 void add_option(CLI::App& app, const Option& option, Arguments& arguments) {
   const std::string key(split(option.names, ',').back());
@@ -30,13 +26,13 @@ void add_option(CLI::App& app, const Option& option, Arguments& arguments) {
   if (option.form == Option::many && !key.starts_with('-')) added->expected(1, -1)->allow_extra_args();
 }
 
-int dispatch(int argc, char** argv) {
+int dispatch(int argc, char** argv, Ranks* ranks) {
   CLI::App app("A lossless RoCEv2 AI fabric in software. Start with: nodrop init", "nodrop");
   app.set_version_flag("--version", "nodrop " NODROP_VERSION);
   app.require_subcommand(0, 1);
   const std::vector<Command> all = commands();
   std::vector<std::string> names;
-  Arguments arguments;
+  Arguments arguments{.ranks = ranks};
   for (const Command& command : all) {
     names.push_back(command.name);
     CLI::App* subcommand = app.add_subcommand(command.name, command.help);
@@ -56,23 +52,13 @@ int dispatch(int argc, char** argv) {
   for (const Command& command : all) {
     if (app.got_subcommand(command.name)) return command.run(arguments);
   }
-  return complain(app.help(), bad_input);
+  std::fputs((app.help() + '\n').c_str(), stderr);
+  return bad_input;
 }
 
 }  // namespace
 }  // namespace nodrop
 
 int main(int argc, char** argv) {
-  using namespace nodrop;
-  try {
-    return dispatch(argc, argv);
-  } catch (const InputError& error) {
-    return complain(error.what(), bad_input);
-  } catch (const std::bad_alloc&) {
-    std::fputs("nodrop: out of memory\n", stderr);
-    return other_error;
-  } catch (const std::exception& error) {
-    std::fprintf(stderr, "nodrop: %s\n", error.what());
-    return other_error;
-  }
+  return nodrop::launch([&](nodrop::Ranks* ranks) { return nodrop::dispatch(argc, argv, ranks); });
 }

@@ -17,11 +17,14 @@ inline std::vector<Option> with_worker_options(std::vector<Option> more) {
 
 // `bar` must outlive the result.
 inline WorkerOptions read_worker_options(const Arguments& arguments, ProgressBar& bar, std::size_t runs) {
-  return {arguments.get("--threads", 1, 1024).value_or(0), arguments.get("--memory", 1_MB, 1'000'000_GB),
-          [&bar, runs](std::size_t done) {
-            if (bar.is_due()) bar.draw(static_cast<double>(done) / runs, fmt::format("{} of {} runs", done, runs));
-            return !ProgressBar::interrupted();
-          }};
+  return {.workers = arguments.get("--threads", 1, 1024).value_or(0),
+          .memory = arguments.get("--memory", 1_MB, 1'000'000_GB),
+          .go_on =
+              [&bar, runs](std::size_t done) {
+                if (bar.is_due()) bar.draw(static_cast<double>(done) / runs, fmt::format("{} of {} runs", done, runs));
+                return !ProgressBar::interrupted();
+              },
+          .ranks = arguments.ranks};
 }
 
 }  // namespace nodrop

@@ -23,6 +23,8 @@ class Histogram {
   // The sorted value at index floor(share x count), within 0.4%.
   std::int64_t quantile(double share) const;
 
+  void fields(auto& archive) { archive(buckets_, first_bucket_, count_, min_, max_, sum_); }
+
  private:
   void add_to_bucket(int bucket, std::int64_t count);
 

@@ -22,7 +22,7 @@ std::uint32_t await_change(const std::atomic<std::uint32_t>& value, std::uint32_
 
 }  // namespace
 
-Crew::Crew(std::size_t size, std::function<void(std::size_t)> job) : job_(std::move(job)), seats_(size) {
+Crew::Crew(std::size_t size, std::function<std::size_t(std::size_t)> job) : job_(std::move(job)), seats_(size) {
   try {
     for (std::size_t index = 1; index < size; ++index) threads_.emplace_back([this, index] { work(index); });
   } catch (const std::system_error&) {
@@ -45,26 +45,41 @@ void Crew::work(std::size_t index) {
   }
 }
 
-void Crew::try_job(std::size_t index, std::uint32_t round) {
+bool Crew::try_job(std::size_t index, std::uint32_t round) {
   std::uint32_t previous = round - 1;
-  if (!seats_[index].claimed.compare_exchange_strong(previous, round)) return;
+  if (!seats_[index].claimed.compare_exchange_strong(previous, round)) return false;
   try {
-    job_(index);
+    seats_[index].events = job_(index) + 1;
   } catch (...) {
     seats_[index].error = std::current_exception();
   }
   if (--unfinished_ == 0) unfinished_.notify_one();
+  return true;
 }
 
 void Crew::run_round() {
+  const auto began = Governor::Clock::now();
+  if (!governor_.shares(began)) {
+    for (std::size_t index = 0; index < seats_.size(); ++index) job_(index);
+    return;
+  }
   unfinished_ = seats_.size();
   const std::uint32_t round = ++round_;
   round_.notify_all();
-  for (std::size_t index = 0; index < seats_.size(); ++index) try_job(index, round);
+  Governor::Round cost;
+  const auto woken = Governor::Clock::now();
+  for (std::size_t index = 0; index < seats_.size(); ++index) {
+    if (try_job(index, round)) cost.own_events += seats_[index].events;
+  }
+  cost.own = Governor::Clock::now() - woken;
   for (std::uint32_t left = unfinished_; left != 0;) left = await_change(unfinished_, left);
   for (Seat& seat : seats_) {
     if (seat.error) std::rethrow_exception(std::exchange(seat.error, nullptr));
+    cost.events += seat.events;
   }
+  const auto ended = Governor::Clock::now();
+  cost.whole = ended - began;
+  governor_.note(ended, cost);
 }
 
 }  // namespace nodrop

@@ -6,13 +6,16 @@
 #include <thread>
 #include <vector>
 
+#include "engine/governor.hpp"
+
 namespace nodrop {
 
 // Threads that run one job for each partition, round after round. Each prefers its own partition, for the cache. The
 // caller takes over any that has not begun, so a thread that the system has put aside holds nobody up.
 class Crew {
  public:
-  Crew(std::size_t size, std::function<void(std::size_t)> job);
+  // A job returns the number of events that it has run.
+  Crew(std::size_t size, std::function<std::size_t(std::size_t)> job);
   Crew(const Crew&) = delete;
   Crew& operator=(const Crew&) = delete;
   ~Crew();
@@ -23,13 +26,15 @@ class Crew {
  private:
   struct alignas(64) Seat {
     std::atomic<std::uint32_t> claimed{0};  // the last round in which somebody took this job
+    std::size_t events = 0;
     std::exception_ptr error;
   };
 
   void work(std::size_t index);
-  void try_job(std::size_t index, std::uint32_t round);
+  bool try_job(std::size_t index, std::uint32_t round);
 
-  std::function<void(std::size_t)> job_;
+  std::function<std::size_t(std::size_t)> job_;
+  Governor governor_;
   std::vector<Seat> seats_;
   alignas(64) std::atomic<std::uint32_t> round_{0};
   std::atomic<bool> dismissed_{false};

@@ -3,57 +3,107 @@
 #include <algorithm>
 
 #include "engine/crew.hpp"
+#include "engine/ranks.hpp"
 
 namespace nodrop {
 
-Engine::Engine(std::vector<std::uint16_t> owners, Time lookahead, Scheduling scheduling)
+Engine::Engine(const std::vector<std::uint16_t>& owners, Time lookahead, Scheduling scheduling)
+    : Engine(owners, lookahead, scheduling, nullptr, owners.empty() ? 1 : std::ranges::max(owners) + 1) {}
+
+Engine::Engine(std::vector<std::uint16_t> owners, Time lookahead, Scheduling scheduling, Ranks* ranks,
+               std::size_t threads)
     : owners_(std::move(owners)),
       actors_(owners_.size()),
+      ranks_(ranks != nullptr && ranks->count() > 1 ? ranks : nullptr),
+      first_partition_(ranks_ != nullptr ? ranks_->rank() * threads : 0),
+      imports_(ranks_ != nullptr ? threads : 0),
       scheduling_(scheduling),
       window_(std::min(lookahead, Calendar::longest_window)) {
-  const std::size_t count = owners_.empty() ? 1 : std::ranges::max(owners_) + 1;
-  for (std::size_t index = 0; index < count; ++index) {
-    contexts_.push_back(
-        std::make_unique<Context>(index, owners_, count, window_, scheduling == Scheduling::global_heap));
+  const std::size_t in_all = ranks_ != nullptr ? ranks_->count() * threads : threads;
+  for (std::size_t index = 0; index < threads; ++index) {
+    contexts_.push_back(std::make_unique<Context>(first_partition_ + index, owners_, in_all, window_,
+                                                  scheduling == Scheduling::global_heap));
   }
-  if (count > 1) crew_ = std::make_unique<Crew>(count, [this](std::size_t index) { run_partition(index); });
+  if (threads > 1) crew_ = std::make_unique<Crew>(threads, [this](std::size_t index) { return run_partition(index); });
 }
 
 Engine::~Engine() = default;
 
-void Engine::run_partition(std::size_t index) {
+std::size_t Engine::run_partition(std::size_t index) {
   Context& context = *contexts_[index];
   context.calendar_.advance(window_start_);
-  for (const auto& sender : contexts_) context.collect(sender->outboxes_[context.parity_][index]);
+  for (const auto& sender : contexts_) context.collect(sender->outboxes_[context.parity_][first_partition_ + index]);
+  if (ranks_ != nullptr) context.collect(imports_[index]);
   context.parity_ ^= 1;
   context.earliest_sent_ = never;
   context.run_window(actors_, window_start_, window_end_);
+  return context.event_count_;
 }
 
-Time Engine::next_event_bound() const {
-  Time next = never;
+Engine::Outlook Engine::own_outlook() const {
+  Outlook outlook;
+  Time& next = outlook.next_window;
   for (const auto& context : contexts_) {
     next = std::min(next, context->calendar_.next_window());
     if (context->earliest_sent_ < next) next = context->earliest_sent_.count / window_.count * window_;
+    outlook.recent_events += context->event_count_;
   }
-  return next;
+  return outlook;
+}
+
+Time Engine::next_event_bound() const { return ranks_ != nullptr ? agreed_bound_ : own_outlook().next_window; }
+
+// One message to each other rank carries both the packets for it and this rank's outlook, so it is the barrier too.
+Engine::Outlook Engine::exchange_with_ranks(Outlook outlook) {
+  const int count = ranks_->count();
+  for (int step = 1; step < count; ++step) {
+    const int to = (ranks_->rank() + step) % count;
+    Archive message;
+    message(outlook);
+    for (std::size_t target = to * partitions(); target < (to + 1) * partitions(); ++target) {
+      for (const auto& sender : contexts_) {
+        Context::Outbox& outbox = sender->outboxes_[sender->parity_][target];
+        message(outbox.parcels, outbox.tails);
+        outbox.parcels.clear();
+        outbox.tails.clear();
+      }
+    }
+    ranks_->post(to, message.take());
+  }
+  for (int step = 1; step < count; ++step) {
+    Archive message(ranks_->receive((ranks_->rank() + count - step) % count));
+    Outlook theirs;
+    message(theirs);
+    outlook = {std::min(outlook.next_window, theirs.next_window), outlook.recent_events + theirs.recent_events};
+    for (Context::Outbox& inbox : imports_) {
+      for (std::size_t sender = 0; sender < partitions(); ++sender) {
+        message.append_items(inbox.parcels);
+        message.append_items(inbox.tails);
+      }
+    }
+  }
+  ranks_->flush();
+  agreed_bound_ = outlook.next_window;
+  return outlook;
 }
 
 void Engine::run_until(Time end, const std::function<bool()>& go_on) {
-  constexpr std::size_t events_worth_sharing = 200, events_between_questions = 100'000;
+  constexpr std::size_t events_worth_sharing = 200;
+  const std::size_t events_between_questions = 100'000 * (ranks_ != nullptr ? ranks_->count() : 1);
   if (scheduling_ == Scheduling::global_heap) contexts_[0]->run_from_heap(actors_, end);
-  std::size_t unasked = 0;
-  while (scheduling_ == Scheduling::windows && now_ < end && (window_start_ = next_event_bound()) < end) {
+  for (std::size_t unasked = 0; scheduling_ == Scheduling::windows;) {
+    const Outlook own = own_outlook(), all = ranks_ != nullptr ? exchange_with_ranks(own) : own;
+    if (now_ >= end || all.next_window >= end) break;
+    window_start_ = all.next_window;
     window_end_ = std::min(window_start_ + window_, end);
-    std::size_t recent_events = 0;
-    for (const auto& context : contexts_) recent_events += context->event_count_;
-    if (crew_ && recent_events >= events_worth_sharing) {
+    if (crew_ && own.recent_events >= events_worth_sharing) {
       crew_->run_round();
     } else {
       for (std::size_t index = 0; index < contexts_.size(); ++index) run_partition(index);
     }
     now_ = window_end_;
-    if ((unasked += recent_events + 1) < events_between_questions) continue;
+    ++windows_;
+    if ((unasked += all.recent_events + 1) < events_between_questions) continue;
     unasked = 0;
     if (!go_on()) return;
   }
@@ -61,7 +111,8 @@ void Engine::run_until(Time end, const std::function<bool()>& go_on) {
 }
 
 void Engine::act(NodeId node, const std::function<void()>& action) {
-  Context& context = *contexts_[owners_[node]];
+  if (!is_here(node)) return;
+  Context& context = *contexts_[partition_of(node)];
   context.now_ = context.start_ = context.end_ = now_;
   context.node_ = node;
   action();
@@ -73,6 +124,7 @@ std::int64_t Engine::packets_in_flight() const {
     count += context->calendar_.packet_count();
     for (const Context::Outbox& outbox : context->outboxes_[context->parity_]) count += std::ssize(outbox.parcels);
   }
+  for (const Context::Outbox& inbox : imports_) count += std::ssize(inbox.parcels);
   return count;
 }
 

@@ -1,10 +1,10 @@
 #pragma once
 
 #include <string>
-#include <vector>
 
 #include "core/files.hpp"
 #include "report/monitor_settings.hpp"
+#include "simulation/queue_watch.hpp"
 #include "simulation/simulate.hpp"
 
 namespace nodrop {
@@ -16,23 +16,15 @@ class QueueMonitor final : public Observer {
  public:
   QueueMonitor(const Model& model, const MonitorSettings& settings, const std::string& path);
 
-  void add_mechanisms(std::vector<MechanismKind>& kinds) override;
-  void on_flows(std::span<const FlowRecord> /*flows*/) override { write_records(); }
-  Time next_sample() const override { return next_update_; }
-  void on_sample(Time now, const Probe& probe) override;
-  void on_end(const Results& results, const Probe& probe) override;
+  QueueWatch* queue_watch() override { return &watch_; }
+  void on_flows(std::span<const FlowRecord> flows) override;
+  Time next_sample() const override { return watch_.next_update; }
   void commit() { file_.commit(); }
 
  private:
-  class Watcher;
-
-  void write_records();
-
   const Model& model_;
-  const MonitorSettings& settings_;
   OutputFile file_;
-  Time next_update_;
-  std::vector<Watcher*> watchers_;  // which their switches own
+  QueueWatch watch_;
 };
 
 }  // namespace nodrop

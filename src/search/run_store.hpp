@@ -1,13 +1,12 @@
 #pragma once
 
-#include <map>
 #include <string>
 
 #include "core/value.hpp"
+#include "simulation/input_digest.hpp"
 
 namespace nodrop {
 
-struct Scenario;
 struct Trial;
 
 // Finished runs, a file for each, named by a digest of the scenario's values, the files that it names and the program.
@@ -23,12 +22,9 @@ class RunStore {
   void keep(const std::string& key, Value record) const;
 
  private:
-  const std::string& digest_of_files(const std::string& path);
-  void add_named_files(const Scenario& scenario, const Value& value, std::string& inputs);
-
   std::string folder_;
   std::string program_;
-  std::map<std::string, std::string> digests_;  // by path
+  FileDigests files_;
 };
 
 }  // namespace nodrop

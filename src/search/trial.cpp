@@ -8,7 +8,9 @@
 #include "core/json.hpp"
 #include "core/toml.hpp"
 #include "search/run_store.hpp"
+#include "search/spread.hpp"
 #include "simulation/model.hpp"
+#include "simulation/split_run.hpp"
 
 namespace nodrop {
 namespace {
@@ -44,6 +46,32 @@ TrialOutcome outcome_of(const Value& record) {
           record["check_errors"]};
 }
 
+// Trials on their way to other ranks.
+struct PackedTrials {
+  struct One {
+    std::size_t base = 0;
+    std::vector<std::string> assignments;
+    bool checked = false;
+
+    void fields(Archive& archive) { archive(base, assignments, checked); }
+  };
+
+  PackedTrials() = default;
+  PackedTrials(const std::vector<Trial>& trials, const std::vector<std::size_t>& chosen) {
+    std::map<const Scenario*, std::size_t> numbers;
+    for (const std::size_t i : chosen) {
+      const auto [number, is_new] = numbers.try_emplace(trials[i].base, bases.size());
+      if (is_new) bases.emplace_back(*trials[i].base);
+      each.push_back({number->second, trials[i].assignments, trials[i].checked});
+    }
+  }
+
+  void fields(Archive& archive) { archive(bases, each); }
+
+  std::vector<PackedScenario> bases;
+  std::vector<One> each;
+};
+
 }  // namespace
 
 Scenario Trial::scenario() const { return make_scenario(base->document, base->file, assignments); }
@@ -70,14 +98,33 @@ std::vector<TrialOutcome> run_trials(const std::vector<Trial>& trials, const Wor
   }
   WorkerOptions rest = options;
   if (options.go_on) rest.go_on = [&](std::size_t done) { return options.go_on(trials.size() - to_run.size() + done); };
-  run_in_workers(
-      to_run.size(), rest, [&](std::size_t job) { return compact_json_text(perform(trials[to_run[job]])); },
-      [&](std::size_t job, const WorkerReply& reply) {
-        const Value record = reply.text.empty() ? Value::table({{"error", reply.failure}}) : parse_json(reply.text, "");
-        outcomes[to_run[job]] = outcome_of(record);
-        if (!record["summary"].is_null()) kept.keep(keys[to_run[job]], record);
-      });
+  const auto work = [&](std::size_t job) { return compact_json_text(perform(trials[to_run[job]])); };
+  const auto done = [&](std::size_t job, const WorkerReply& reply) {
+    const Value record = reply.text.empty() ? Value::table({{"error", reply.failure}}) : parse_json(reply.text, "");
+    outcomes[to_run[job]] = outcome_of(record);
+    if (!record["summary"].is_null()) kept.keep(keys[to_run[job]], record);
+  };
+  if (options.ranks == nullptr) {
+    run_in_workers(to_run.size(), rest, work, done);
+    return outcomes;
+  }
+  options.ranks->set_engaged(true);
+  options.ranks->order(RankOrder::run_trials, PackedTrials(trials, to_run));
+  run_on_ranks(*options.ranks, to_run.size(), rest, work, done);
+  options.ranks->set_engaged(false);
   return outcomes;
+}
+
+void follow_trials(Ranks& ranks, Archive& order) {
+  PackedTrials trials;
+  order(trials);
+  std::vector<Scenario> bases;
+  bases.reserve(trials.bases.size());
+  for (const PackedScenario& base : trials.bases) bases.push_back(base.unpacked());
+  work_for_rank_0(ranks, [&](std::size_t job) {
+    const PackedTrials::One& trial = trials.each[job];
+    return compact_json_text(perform({&bases[trial.base], trial.assignments, trial.checked}));
+  });
 }
 
 std::string assignment_of(const std::string& key, const Value& value) {

@@ -8,6 +8,7 @@
 
 namespace nodrop {
 
+class Archive;
 struct Scenario;
 
 constexpr int most_trials = 100'000;
@@ -38,6 +39,9 @@ struct TrialOutcome {
 // With a `store` folder, finished runs are kept there, and reused if nothing that they depend on has changed.
 std::vector<TrialOutcome> run_trials(const std::vector<Trial>& trials, const WorkerOptions& options,
                                      const std::string& store = "");
+
+// On another rank than 0, with the rest of the order: takes its share of the trials.
+void follow_trials(Ranks& ranks, Archive& order);
 
 // KEY=VALUE that --set reads back as exactly this value.
 std::string assignment_of(const std::string& key, const Value& value);

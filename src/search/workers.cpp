@@ -12,27 +12,17 @@
 #include <array>
 #include <csignal>
 #include <cstring>
-#include <deque>
 #include <fstream>
-#include <list>
 #include <stdexcept>
 #include <vector>
 
 #include "core/quantity_text.hpp"
-#include "simulation/partition.hpp"
+#include "engine/cores.hpp"
 
 namespace nodrop {
 namespace {
 
 constexpr int watch_period_ms = 10;
-
-Bytes usual_budget() {
-  std::int64_t bytes = sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
-  for (const char* container_limit : {"/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes"}) {
-    if (std::int64_t limit = 0; std::ifstream(container_limit) >> limit) bytes = std::min(bytes, limit);
-  }
-  return {bytes / 2};
-}
 
 // Resident, and not backed by a file.
 Bytes memory_of(pid_t process) {
@@ -56,7 +46,9 @@ Bytes memory_of(pid_t process) {
   _exit(0);
 }
 
-class Worker {
+}  // namespace
+
+class WorkerPool::Worker {
  public:
   Worker(std::size_t job, const std::function<std::string()>& work) : job_(job), inherited_(memory_of(getpid())) {
     std::array<int, 2> ends{-1, -1};
@@ -111,95 +103,101 @@ class Worker {
   std::string text_;
 };
 
-class Batch {
- public:
-  Batch(std::size_t count, const WorkerOptions& options, const std::function<std::string(std::size_t)>& work,
-        const std::function<void(std::size_t, const WorkerReply&)>& done)
-      : options_(options),
-        work_(work),
-        done_(done),
-        most_(options.workers > 0 ? options.workers : available_cores()),
-        budget_(options.memory.value_or(usual_budget())) {
-    for (std::size_t job = 0; job < count; ++job) waiting_.push_back(job);
+WorkerPool::WorkerPool(const WorkerOptions& options, std::function<std::string(std::size_t)> work,
+                       std::function<void(std::size_t, const WorkerReply&)> done)
+    : work_(std::move(work)),
+      done_(std::move(done)),
+      most_(options.workers > 0 ? options.workers : available_cores()),
+      budget_(options.memory.value_or(usual_memory_budget())) {}
+
+WorkerPool::~WorkerPool() = default;
+
+bool WorkerPool::is_empty() const { return waiting_.empty() && running_.empty(); }
+
+// Any run may need as much as the largest so far.
+bool WorkerPool::fits_another() const {
+  const std::int64_t together = std::ssize(running_) + 1;
+  return running_.empty() || (together <= most_ && together * largest_ <= budget_);
+}
+
+void WorkerPool::start(std::size_t job) {
+  waiting_.push_back(job);
+  start_waiting();
+}
+
+void WorkerPool::start_waiting() {
+  for (; !waiting_.empty() && fits_another(); waiting_.pop_front()) {
+    const std::size_t job = waiting_.front();
+    running_.emplace_back(job, [&] { return work_(job); });
   }
+}
 
-  bool run() {
-    while (!waiting_.empty() || !running_.empty()) {
-      if (options_.go_on && !options_.go_on(finished_)) return false;
-      while (!waiting_.empty() && has_room()) {
-        const std::size_t job = waiting_.front();
-        waiting_.pop_front();
-        running_.emplace_back(job, [&] { return work_(job); });
-      }
-      collect();
-      keep_to_budget();
-    }
-    return true;
+void WorkerPool::tend(int milliseconds) {
+  start_waiting();
+  collect(milliseconds);
+  keep_to_budget();
+}
+
+void WorkerPool::finish(std::list<Worker>::iterator worker, const WorkerReply& reply) {
+  const std::size_t job = worker->job();
+  running_.erase(worker);
+  done_(job, reply);
+}
+
+void WorkerPool::collect(int milliseconds) {
+  std::vector<pollfd> outputs;
+  outputs.reserve(running_.size());
+  for (const Worker& worker : running_) outputs.push_back({worker.output(), POLLIN});
+  if (poll(outputs.data(), outputs.size(), milliseconds) <= 0) return;
+  auto next = running_.begin();
+  for (const pollfd& output : outputs) {
+    const auto worker = next++;
+    if (output.revents == 0) continue;
+    const std::optional<WorkerReply> reply = worker->read_some();
+    if (!reply) continue;
+    largest_ = std::max(largest_, worker->peak());
+    finish(worker, *reply);
   }
+}
 
- private:
-  // Any run may need as much as the largest so far.
-  bool has_room() const {
-    const std::int64_t together = std::ssize(running_) + 1;
-    return running_.empty() || (together <= most_ && together * largest_ <= budget_);
+void WorkerPool::keep_to_budget() {
+  Bytes used;
+  for (Worker& worker : running_) {
+    worker.measure();
+    used += worker.peak();
   }
-
-  void finish(std::list<Worker>::iterator worker, const WorkerReply& reply) {
-    const std::size_t job = worker->job();
-    running_.erase(worker);
-    ++finished_;
-    done_(job, reply);
+  const auto largest = std::ranges::max_element(running_, {}, &Worker::peak);
+  if (used <= budget_) return;
+  if (largest->peak() > budget_) {
+    return finish(largest, {.failure = fmt::format("it needs more than the {} of --memory", rounded_text(budget_))});
   }
+  largest_ = std::max(largest_, largest->peak());
+  waiting_.push_front(running_.back().job());
+  running_.pop_back();
+}
 
-  void collect() {
-    std::vector<pollfd> outputs;
-    outputs.reserve(running_.size());
-    for (const Worker& worker : running_) outputs.push_back({worker.output(), POLLIN});
-    if (poll(outputs.data(), outputs.size(), watch_period_ms) <= 0) return;
-    auto next = running_.begin();
-    for (const pollfd& output : outputs) {
-      const auto worker = next++;
-      if (output.revents == 0) continue;
-      const std::optional<WorkerReply> reply = worker->read_some();
-      if (!reply) continue;
-      largest_ = std::max(largest_, worker->peak());
-      finish(worker, *reply);
-    }
+Bytes usual_memory_budget() {
+  std::int64_t bytes = sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
+  for (const char* container_limit : {"/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes"}) {
+    if (std::int64_t limit = 0; std::ifstream(container_limit) >> limit) bytes = std::min(bytes, limit);
   }
-
-  void keep_to_budget() {
-    Bytes used;
-    for (Worker& worker : running_) {
-      worker.measure();
-      used += worker.peak();
-    }
-    const auto largest = std::ranges::max_element(running_, {}, &Worker::peak);
-    if (used <= budget_) return;
-    if (largest->peak() > budget_) {
-      return finish(largest, {.failure = fmt::format("it needs more than the {} of --memory", rounded_text(budget_))});
-    }
-    largest_ = std::max(largest_, largest->peak());
-    waiting_.push_front(running_.back().job());
-    running_.pop_back();
-  }
-
-  const WorkerOptions& options_;
-  const std::function<std::string(std::size_t)>& work_;
-  const std::function<void(std::size_t, const WorkerReply&)>& done_;
-  int most_;
-  Bytes budget_;
-  Bytes largest_;
-  std::deque<std::size_t> waiting_;
-  std::list<Worker> running_;  // oldest first
-  std::size_t finished_ = 0;
-};
-
-}  // namespace
+  return {bytes / 2};
+}
 
 bool run_in_workers(std::size_t count, const WorkerOptions& options,
                     const std::function<std::string(std::size_t)>& work,
                     const std::function<void(std::size_t, const WorkerReply&)>& done) {
-  return Batch(count, options, work, done).run();
+  std::size_t next = 0, finished = 0;
+  WorkerPool pool(options, work, [&](std::size_t job, const WorkerReply& reply) {
+    ++finished;
+    done(job, reply);
+  });
+  while (finished < count) {
+    if (options.go_on && !options.go_on(finished)) return false;
+    while (next < count && pool.has_room()) pool.start(next++);
+    pool.tend(watch_period_ms);
+  }
+  return true;
 }
 
 }  // namespace nodrop

@@ -3,6 +3,7 @@
 #include <map>
 
 #include "core/graph.hpp"
+#include "simulation/split_run.hpp"
 
 namespace nodrop {
 namespace {
@@ -12,46 +13,63 @@ struct Waiter {
   Deadlock::Queue queue;
   NodeId downstream;
   PortIndex ingress;
+  Time stopped_since;
+  Time long_ago;  // an XON or a credit that was sent before this has arrived
   PrioritySet groups;
-  std::map<std::pair<PortIndex, int>, std::int64_t> charges;  // of its own packets, by their ingress group
   bool stuck = true;
 };
 
-// The groups whose state has been the same for so long that no XON or credit can still be on its way.
-PrioritySet blocking_groups(Machine& machine, PortId port, int priority) {
-  const Fabric& fabric = machine.fabric();
-  const Transceiver& near = machine.port(port);
-  const Transceiver& far = machine.port(fabric.ports[port].peer);
-  const Time round_trip = 2 * (fabric.ports[port].delay + near.time_of(near.profile().largest_frame.count)) +
-                          near.profile().reaction + far.profile().latency;
-  const Time long_ago = machine.engine().now() - round_trip;
-  PrioritySet groups;
-  if (near.stopped_since(priority) > long_ago) return groups;
-  if (far.profile().flow_control == FlowControl::credit) return PrioritySet::only(priority);
-  for (int group = 0; group < priority_count; ++group) {
-    const bool stops_it = group == priority || far.profile().flow_control == FlowControl::pause;
-    if (stops_it && far.peer_paused().has(group) && far.peer_paused_since(group) <= long_ago) groups.add(group);
-  }
-  return groups;
-}
+using Charges = std::map<std::pair<PortIndex, int>, std::int64_t>;  // by ingress group
 
-std::vector<Waiter> find_waiters(Machine& machine) {
+std::vector<Waiter> long_stopped_queues(Machine& machine) {
   const Fabric& fabric = machine.fabric();
   std::vector<Waiter> waiters;
   for (const NodeId node : fabric.switches()) {
+    if (!machine.engine().is_here(node)) continue;
     Switch& owner = machine.switch_at(node);
     for (PortIndex index = 0; index < owner.port_count(); ++index) {
       const Transceiver& port = owner.port(index);
       const unsigned waiting = port.backlog & port.stopped_queues();
+      if (waiting == 0 || owner.faces_host(index)) continue;
+      const Port& link = fabric.ports[port.id()];
+      const Time round_trip = 2 * (link.delay + port.time_of(port.profile().largest_frame.count)) +
+                              port.profile().reaction + fabric.profile(link.peer).latency;
+      const Time long_ago = machine.engine().now() - round_trip;
       for (int priority = 0; waiting >> priority != 0; ++priority) {
-        if ((waiting >> priority & 1) == 0 || owner.faces_host(index)) continue;
-        const PrioritySet groups = blocking_groups(machine, port.id(), priority);
-        if (groups.empty()) continue;
-        waiters.push_back(
-            {{port.id(), priority}, owner.peer(index), fabric.index_of(fabric.ports[port.id()].peer), groups});
+        if ((waiting >> priority & 1) == 0 || port.stopped_since(priority) > long_ago) continue;
+        waiters.push_back({{port.id(), priority},
+                           owner.peer(index),
+                           fabric.index_of(link.peer),
+                           port.stopped_since(priority),
+                           long_ago});
       }
     }
   }
+  return waiters;
+}
+
+// The groups whose state has been the same for so long that no XON or credit can still be on its way.
+PrioritySet blocking_groups(const Transceiver& far, const Waiter& waiter) {
+  if (far.profile().flow_control == FlowControl::credit) return PrioritySet::only(waiter.queue.priority);
+  PrioritySet groups;
+  for (int group = 0; group < priority_count; ++group) {
+    const bool stops_it = group == waiter.queue.priority || far.profile().flow_control == FlowControl::pause;
+    if (stops_it && far.peer_paused().has(group) && far.peer_paused_since(group) <= waiter.long_ago) groups.add(group);
+  }
+  return groups;
+}
+
+// The two ends of a link may be on different ranks, so each has its say in turn.
+std::vector<Waiter> find_waiters(Machine& machine) {
+  std::vector<Waiter> stopped = long_stopped_queues(machine), waiters;
+  machine.ranks().pool(stopped);
+  for (Waiter& waiter : stopped) {
+    if (!machine.engine().is_here(waiter.downstream)) continue;
+    waiter.groups = blocking_groups(machine.switch_at(waiter.downstream).port(waiter.ingress), waiter);
+    if (!waiter.groups.empty()) waiters.push_back(waiter);
+  }
+  machine.ranks().pool(waiters);
+  std::ranges::sort(waiters, {}, [](const Waiter& one) { return std::pair(one.queue.port, one.queue.priority); });
   return waiters;
 }
 
@@ -78,26 +96,42 @@ class Search {
 
   std::optional<Deadlock> run() {
     if (!switches_wait_in_a_circle()) return std::nullopt;
-    for (Waiter& waiter : waiters_) count_charges(waiter);
+    for (const Waiter& waiter : waiters_) charges_.push_back(charges_of(waiter));
+    std::vector<Wait> waits;
+    while (free_some(waits)) continue;  // whoever could get free may free others
+    machine_.ranks().gather(waits);
     Graph graph(waiters_.size());
-    for (bool changed = true; changed;) {  // whoever could get free may free others
-      changed = false;
-      for (std::uint32_t i = 0; i < waiters_.size(); ++i) {
-        if (!waiters_[i].stuck) continue;
-        graph[i] = blockers(waiters_[i]);
-        waiters_[i].stuck = !graph[i].empty();
-        changed = changed || !waiters_[i].stuck;
-      }
-    }
+    for (const Wait& wait : waits) graph[wait.waiter].push_back(wait.blocker);
     Deadlock deadlock;
     for (const std::uint32_t i : find_cycle(graph)) {
-      const Deadlock::Queue& queue = deadlock.cycle.emplace_back(waiters_[i].queue);
-      deadlock.since = std::max(deadlock.since, machine_.port(queue.port).stopped_since(queue.priority));
+      deadlock.cycle.push_back(waiters_[i].queue);
+      deadlock.since = std::max(deadlock.since, waiters_[i].stopped_since);
     }
     return deadlock.cycle.empty() ? std::nullopt : std::optional(deadlock);
   }
 
  private:
+  struct Wait {
+    std::uint32_t waiter;
+    std::uint32_t blocker;
+  };
+
+  // Each waiter is judged on the rank that has the switch downstream. The order does not change who is left at last.
+  bool free_some(std::vector<Wait>& waits) {
+    waits.clear();
+    std::vector<std::uint32_t> freed;
+    for (std::uint32_t i = 0; i < waiters_.size(); ++i) {
+      if (!waiters_[i].stuck || !machine_.engine().is_here(waiters_[i].downstream)) continue;
+      const std::vector<std::uint32_t> found = blockers(waiters_[i]);
+      for (const std::uint32_t blocker : found) waits.push_back({i, blocker});
+      waiters_[i].stuck = !found.empty();
+      if (found.empty()) freed.push_back(i);
+    }
+    machine_.ranks().pool(freed);
+    for (const std::uint32_t i : freed) waiters_[i].stuck = false;
+    return !freed.empty();
+  }
+
   // Cheap, and mostly false.
   bool switches_wait_in_a_circle() const {
     const Fabric& fabric = machine_.fabric();
@@ -108,24 +142,28 @@ class Search {
     return !find_cycle(graph).empty();
   }
 
-  void count_charges(Waiter& waiter) {
+  Charges charges_of(const Waiter& waiter) {
     const Fabric& fabric = machine_.fabric();
-    const EgressQueue& queue = machine_.switch_at(fabric.ports[waiter.queue.port].node)
-                                   .egress(fabric.index_of(waiter.queue.port), waiter.queue.priority);
+    const NodeId node = fabric.ports[waiter.queue.port].node;
+    Charges charges;
+    if (!machine_.engine().is_here(node)) return charges;
+    const EgressQueue& queue =
+        machine_.switch_at(node).egress(fabric.index_of(waiter.queue.port), waiter.queue.priority);
     for (const Cell* cell : {queue.express.front(), queue.cells.front()}) {
       for (; cell != nullptr; cell = cell->next) {
-        if (cell->lossless) waiter.charges[{cell->in, cell->group}] += cell->charge;
+        if (cell->lossless) charges[{cell->in, cell->group}] += cell->charge;
       }
     }
+    return charges;
   }
 
   // The stuck queues downstream that hold enough of a group to keep this one stopped.
   std::vector<std::uint32_t> blockers(const Waiter& waiter) {
     Switch& owner = machine_.switch_at(waiter.downstream);
-    std::map<std::pair<PortIndex, int>, std::int64_t> stuck;
+    Charges stuck;
     std::int64_t stuck_in_shared = 0;
     for (const std::uint32_t i : at_node_[waiter.downstream]) {
-      for (const auto& [group, charge] : waiters_[i].charges) stuck[group] += waiters_[i].stuck ? charge : 0;
+      for (const auto& [group, charge] : charges_[i]) stuck[group] += waiters_[i].stuck ? charge : 0;
     }
     for (const auto& [id, charge] : stuck) {
       const IngressGroup& group = owner.ingress(id.first, id.second);
@@ -142,7 +180,7 @@ class Search {
           return mechanism->holds_peer_for(waiter.ingress, priority, owner.fabric().index_of(next.queue.port),
                                            next.queue.priority);
         };
-        if (next.stuck && ((full && next.charges.contains(group)) || std::ranges::any_of(owner.mechanisms(), holds)))
+        if (next.stuck && ((full && charges_[i].contains(group)) || std::ranges::any_of(owner.mechanisms(), holds)))
           found.push_back(i);
       }
     }
@@ -151,11 +189,15 @@ class Search {
 
   Machine& machine_;
   std::vector<Waiter> waiters_;
+  std::vector<Charges> charges_;  // of each waiter's own packets, if it is on this rank
   std::map<NodeId, std::vector<std::uint32_t>> at_node_;
 };
 
 }  // namespace
 
-std::optional<Deadlock> find_deadlock(Machine& machine) { return Search(machine).run(); }
+std::optional<Deadlock> find_deadlock(Machine& machine) {
+  machine.ranks().order(RankOrder::find_deadlock);
+  return Search(machine).run();
+}
 
 }  // namespace nodrop

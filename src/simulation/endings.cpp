@@ -6,8 +6,51 @@
 #include "core/text.hpp"
 #include "scenario/nic_settings.hpp"
 #include "simulation/model.hpp"
+#include "simulation/split_run.hpp"
 
 namespace nodrop {
+namespace {
+
+struct WaitingHost {
+  HostId host = 0;
+  std::string text;
+
+  void fields(Archive& archive) { archive(host, text); }
+};
+
+std::vector<WaitingHost> first_waiting_hosts(Machine& machine) {
+  constexpr std::size_t most = 20;
+  const Fabric& fabric = machine.fabric();
+  std::vector<WaitingHost> waiting;
+  for (HostId id = 0; id < fabric.host_count && waiting.size() < most; ++id) {
+    if (!machine.engine().is_here(id)) continue;
+    for (const Host::Program& program : machine.host(id).programs()) {
+      if (program.finished != never) continue;
+      const std::string reason = program.application->waiting_for();
+      waiting.push_back(
+          {id, fmt::format("{} ({}) {}", fabric.nodes[id].name, machine.model().workload[program.entry]->name,
+                           reason.empty() ? "waits for its messages to arrive" : reason)});
+    }
+  }
+  machine.ranks().gather(waiting);
+  std::ranges::stable_sort(waiting, {}, &WaitingHost::host);
+  waiting.resize(std::min(waiting.size(), most));
+  return waiting;
+}
+
+std::vector<PortId> paused_ports(Machine& machine) {
+  const Fabric& fabric = machine.fabric();
+  std::vector<PortId> ports;
+  for (PortId port = 0; port < fabric.ports.size(); ++port) {
+    if (machine.engine().is_here(fabric.ports[port].node) && machine.port(port).stopped_queues() != 0)
+      ports.push_back(port);
+  }
+  machine.ranks().gather(ports);
+  std::ranges::sort(ports);
+  return ports;
+}
+
+}  // namespace
 
 bool is_watched(const Fabric& fabric, const Deadlock& deadlock) {
   return std::ranges::any_of(deadlock.cycle, [&](const Deadlock::Queue& queue) {
@@ -34,21 +77,15 @@ Finding deadlock_finding(const Fabric& fabric, const Deadlock& deadlock) {
 }
 
 Finding stall_finding(Machine& machine) {
-  constexpr std::size_t most = 20;
+  machine.ranks().order(RankOrder::explain_stall);
   const Fabric& fabric = machine.fabric();
   Finding finding{Severity::error, "stalled"};
   std::vector<std::string> waits, paused;
-  for (HostId id = 0; id < fabric.host_count && waits.size() < most; ++id) {
-    for (const Host::Program& program : machine.host(id).programs()) {
-      if (program.finished != never) continue;
-      const std::string reason = program.application->waiting_for();
-      waits.push_back(fmt::format("{} ({}) {}", fabric.nodes[id].name, machine.model().workload[program.entry]->name,
-                                  reason.empty() ? "waits for its messages to arrive" : reason));
-      finding.where.push_back(fabric.nodes[id].name);
-    }
+  for (const WaitingHost& waiting : first_waiting_hosts(machine)) {
+    waits.push_back(waiting.text);
+    finding.where.push_back(fabric.nodes[waiting.host].name);
   }
-  for (PortId port = 0; port < fabric.ports.size(); ++port) {
-    if (machine.port(port).stopped_queues() == 0) continue;
+  for (const PortId port : paused_ports(machine)) {
     const bool by_host = fabric.is_host(fabric.peer_node(port));  // then it is the root of the pauses
     paused.insert(by_host ? paused.begin() : paused.end(), fabric.link_label(port));
   }

@@ -9,4 +9,7 @@ namespace nodrop {
 // Throws std::logic_error if the books do not balance.
 void gather_results(Machine& machine, const FlowLedger& ledger, FaultTimeline& faults, Results& results);
 
+// What the other ranks of a split run do meanwhile.
+void hand_in_results(Machine& machine);
+
 }  // namespace nodrop

@@ -1,13 +1,12 @@
 #include "simulation/machine.hpp"
 
-#include <fmt/core.h>
-
-#include <stdexcept>
+#include <ctime>
 
 #include "nic/cc/algorithms.hpp"
 #include "simulation/model.hpp"
 #include "simulation/partition.hpp"
 #include "simulation/reduction_trees.hpp"
+#include "simulation/split_run.hpp"
 
 namespace nodrop {
 namespace {
@@ -18,15 +17,51 @@ Time lookahead_of(const Model& model) {
   return least;
 }
 
+QueueWatch* queue_watch_of(const RunOptions& options) {
+  for (Observer* observer : options.observers) {
+    if (QueueWatch* watch = observer->queue_watch()) return watch;
+  }
+  return nullptr;
+}
+
+// Every rank has as many as the one with the fewest cores.
+int thread_count(const Fabric& fabric, const std::vector<double>& loads, const RunOptions& options,
+                 const Ranks& ranks) {
+  if (options.global_heap) return 1;
+  int threads = options.threads;
+  if (threads == 0) {
+    threads = std::max(1, threads_worth(fabric, loads) / ranks.count());
+    if (ranks.count() == 1 && threads > 1) return std::min(threads, idle_cores());
+    for (int rank = 0; rank < ranks.count() && threads > 1; ++rank) threads = std::min(threads, ranks.cores_of(rank));
+  }
+  return std::min(threads, UINT16_MAX / ranks.count());
+}
+
+Engine engine_for(const Model& model, const RunOptions& options, const QueueWatch* watch, Ranks& ranks) {
+  const bool is_whole = options.threads == 1 && ranks.count() == 1;
+  const std::vector<double> loads = is_whole ? std::vector<double>{} : host_loads(model.fabric, model.workload);
+  const int threads = thread_count(model.fabric, loads, options, ranks);
+  if (ranks.count() > 1 && ranks.leads()) order_split_run(ranks, model, threads, watch);
+  return {partition(model.fabric, loads, ranks.count() * threads), lookahead_of(model),
+          options.global_heap ? Scheduling::global_heap : Scheduling::windows, &ranks,
+          static_cast<std::size_t>(threads)};
+}
+
 }  // namespace
 
 Machine::Machine(const Model& description, const RunOptions& options)
+    : Machine(description, options, queue_watch_of(options)) {}
+
+Machine::Machine(const Model& description, const RunOptions& options, QueueWatch* watch)
     : model_(description),
       fabric_(description.fabric),
+      ranks_(options.ranks != nullptr ? *options.ranks : alone_),
       paths_(fabric_),
       kinds_(nodrop::mechanism_kinds()),
-      engine_(partition(fabric_, options.global_heap ? 1 : options.threads), lookahead_of(model_),
-              options.global_heap ? Scheduling::global_heap : Scheduling::windows) {
+      engine_(engine_for(model_, options, watch, ranks_)),
+      hosts_(fabric_.host_count),
+      switches_(fabric_.switch_count()) {
+  cost_before_ = cost_so_far();
   std::vector<std::vector<HostId>> participants;
   switching_plan_ = {.tenants = &model_.tenants, .increase_period = never};
   for (const auto& traffic : model_.workload) {
@@ -44,7 +79,7 @@ Machine::Machine(const Model& description, const RunOptions& options)
   for (const FaultEvent& fault : model_.faults)
     switching_plan_.links_change_speed |= fault.type == FaultEvent::Type::link_speed;
   plan_reductions(model_, entries_, switching_plan_);
-  for (Observer* observer : options.observers) observer->add_mechanisms(kinds_);
+  if (watch != nullptr) kinds_.push_back(watchers_.emplace(*watch).mechanism_kind());
   std::ranges::stable_sort(kinds_, {}, &MechanismKind::order);
 
   for (std::size_t index = 0; index < engine_.partitions(); ++index) {
@@ -52,14 +87,16 @@ Machine::Machine(const Model& description, const RunOptions& options)
         {fabric_, paths_, entries_, model_.scenario.control_delay, workspaces_.emplace_back(engine_.context(index))});
   }
   for (HostId id = 0; id < fabric_.host_count; ++id) {
-    hosts_.push_back(std::make_unique<Host>(id, model_.algorithms->of(id), surroundings_[engine_.partition_of(id)]));
-    engine_.place(id, hosts_.back()->nic());
+    if (!engine_.is_here(id)) continue;
+    hosts_[id] = std::make_unique<Host>(id, model_.algorithms->of(id), surroundings_[engine_.partition_of(id)]);
+    engine_.place(id, host(id).nic());
   }
   for (const NodeId node : fabric_.switches()) {
-    switches_.push_back(
-        std::make_unique<Switch>(fabric_, node, switching_plan_, kinds_, workspaces_[engine_.partition_of(node)]));
-    engine_.place(node, *switches_.back());
-    engine_.act(node, [&] { switches_.back()->start(); });
+    if (!engine_.is_here(node)) continue;
+    switches_[node - fabric_.host_count] =
+        std::make_unique<Switch>(fabric_, node, switching_plan_, kinds_, workspaces_[engine_.partition_of(node)]);
+    engine_.place(node, switch_at(node));
+    engine_.act(node, [&] { switch_at(node).start(); });
   }
   for (std::uint32_t entry = 0; entry < participants.size(); ++entry) {
     const Traffic& traffic = *model_.workload[entry];
@@ -84,58 +121,10 @@ void Machine::change_port(PortId id, const std::function<void(Transceiver&)>& ch
   });
 }
 
-PortCounters Machine::counters(PortId id, int priority) const {
-  const NodeId node = fabric_.ports[id].node;
-  if (fabric_.is_host(node)) return hosts_[node]->nic().counters(fabric_.index_of(id), priority, engine_.now());
-  return switches_[node - fabric_.host_count]->counters(fabric_.index_of(id), priority, engine_.now());
-}
-
-PortCounters Machine::counters(PortId id) const {
-  PortCounters total;
-  for (int priority = 0; priority < priority_count; ++priority) total.add(counters(id, priority));
-  return total;
-}
-
-Tally Machine::tally() const {
-  Tally total;
-  for (const Workspace& workspace : workspaces_) total.add(workspace.tally);
-  return total;
-}
-
-std::vector<FlowRecord> Machine::take_ended_flows() {
-  std::vector<FlowRecord> flows;
-  for (HostSurroundings& partition : surroundings_) {
-    flows.insert(flows.end(), partition.ended_flows.begin(), partition.ended_flows.end());
-    partition.ended_flows.clear();
-  }
-  std::sort(flows.begin(), flows.end(), [](const FlowRecord& a, const FlowRecord& b) {
-    if (a.end != b.end) return a.end < b.end;
-    return a.poster != b.poster ? a.poster < b.poster : a.serial < b.serial;
-  });
-  return flows;
-}
-
-std::vector<FlowRecord> Machine::unfinished_flows() {
-  std::vector<FlowRecord> flows;
-  for (const auto& host : hosts_) host->append_unfinished(flows);
-  return flows;
-}
-
-void Machine::balance_books() const {
-  std::int64_t held = 0;
-  for (const Workspace& workspace : workspaces_) held += static_cast<std::int64_t>(workspace.cells.in_use());
-  const Tally total = tally();
-  const std::int64_t flying = engine_.packets_in_flight();
-  if (total.made != total.absorbed + total.all_dropped() + held + flying) {
-    throw std::logic_error(fmt::format(
-        "internal error: {} packets were made, but {} arrived, {} were dropped, {} are held and {} are in flight",
-        total.made, total.absorbed, total.all_dropped(), held, flying));
-  }
-  for (const auto& node : switches_) {
-    if (held > 0 || node->is_empty()) continue;
-    throw std::logic_error("internal error: the buffer of " + fabric_.nodes[node->id()].name +
-                           " is charged for packets that it does not hold");
-  }
+RankCost Machine::cost_so_far() const {
+  return {.cpu_s = static_cast<double>(std::clock()) / CLOCKS_PER_SEC - cost_before_.cpu_s,
+          .waiting_s = std::chrono::duration<double>(ranks_.waited()).count() - cost_before_.waiting_s,
+          .sent_bytes = ranks_.sent_bytes() - cost_before_.sent_bytes};
 }
 
 }  // namespace nodrop

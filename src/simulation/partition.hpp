@@ -3,14 +3,19 @@
 #include <cstdint>
 #include <vector>
 
+#include "engine/cores.hpp"
 #include "fabric/network.hpp"
+#include "workload/traffic.hpp"
 
 namespace nodrop {
 
-// The thread of each node. With `threads` 0, there are as many as the machine has and the fabric's size pays for.
-std::vector<std::uint16_t> partition(const Network& network, int threads);
+// For each host, an estimate of how busy its links will be, from 0 to 1 for the busiest.
+std::vector<double> host_loads(const Network& network, const Workload& workload);
 
-// The cores that this process may use.
-int available_cores();
+// How many threads those loads pay for.
+int threads_worth(const Network& network, const std::vector<double>& loads);
+
+// The part of each node, such that the parts have about equal loads, and equal shares of the idle nodes.
+std::vector<std::uint16_t> partition(const Network& network, const std::vector<double>& loads, int parts);
 
 }  // namespace nodrop

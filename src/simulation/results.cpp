@@ -82,6 +82,25 @@ Value balance_value(const Fabric& fabric, const std::vector<GroupLoad>& groups) 
                        {"groups", listed}});
 }
 
+Value cost_value(const RunCost& cost) {
+  Value run = Value::table({{"wall_s", cost.wall_s},
+                            {"cpu_s", cost.cpu_s},
+                            {"peak_rss_bytes", cost.peak_rss_bytes},
+                            {"threads", cost.threads},
+                            {"windows", cost.windows}});
+  Value ranks;
+  for (const RankCost& rank : cost.ranks) {
+    ranks.push(Value::table({{"hosts", rank.hosts},
+                             {"switches", rank.switches},
+                             {"cpu_s", rank.cpu_s},
+                             {"waiting_s", rank.waiting_s},
+                             {"sent_bytes", rank.sent_bytes},
+                             {"peak_rss_bytes", rank.peak_rss_bytes}}));
+  }
+  if (!ranks.is_null()) run.append("ranks", ranks);
+  return run;
+}
+
 }  // namespace
 
 const char* to_text(Status status) {
@@ -123,10 +142,7 @@ Value summary_value(const Model& model, const Results& results) {
   }
   if (!tenants.is_null()) summary.append("tenants", tenants);
   summary.append("findings", to_value(results.findings));
-  summary.append("run", Value::table({{"wall_s", results.cost.wall_s},
-                                      {"cpu_s", results.cost.cpu_s},
-                                      {"peak_rss_bytes", results.cost.peak_rss_bytes},
-                                      {"threads", results.cost.threads}}));
+  summary.append("run", cost_value(results.cost));
   return summary;
 }
 

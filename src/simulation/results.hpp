@@ -58,12 +58,24 @@ struct GroupLoad {
   double imbalance;  // the busiest link's bytes over its share by speed
 };
 
+// One MPI rank's part in a run.
+struct RankCost {
+  std::int64_t hosts = 0;
+  std::int64_t switches = 0;
+  double cpu_s = 0;
+  double waiting_s = 0;  // for other ranks
+  std::int64_t sent_bytes = 0;
+  std::int64_t peak_rss_bytes = 0;
+};
+
 // How the run went on this machine: the only part of the results that can differ between two runs.
 struct RunCost {
   double wall_s = 0;
   double cpu_s = 0;
   std::int64_t peak_rss_bytes = 0;
   int threads = 1;
+  std::int64_t windows = 0;
+  std::vector<RankCost> ranks;  // empty unless the run was split
 };
 
 // What an approximate run did not simulate. The other results include it.

@@ -51,7 +51,7 @@ class Run {
     for (std::size_t i = 0; i < taps_.size(); ++i) {
       const std::vector<PortId> ports = options.observers[i]->tapped_ports();
       taps_[i].resize(ports.size());
-      for (std::size_t k = 0; k < ports.size(); ++k) machine_.port(ports[k]).tap(taps_[i][k]);
+      for (std::size_t k = 0; k < ports.size(); ++k) machine_.tap(ports[k], taps_[i][k]);
     }
     for (const auto& traffic : model.workload)
       expected_end_ = std::max(expected_end_, traffic->start + traffic->ideal_time.value_or(Time{}));
@@ -73,7 +73,7 @@ class Run {
       faults_.apply_due_changes();
       Time until = std::min({review, stop, faults_.next_change()});
       for (const Observer* observer : options_.observers) until = std::min(until, observer->next_sample());
-      engine_.run_until(until, [this] { return go_on(); });
+      machine_.run_until(until, [this] { return go_on(); });
       serve_observers();
       if (engine_.now() >= std::min(review, stop)) {
         if (const std::optional<Status> verdict = judge()) return *verdict;
@@ -166,6 +166,10 @@ Results simulate(const Model& model, const RunOptions& options) {
   rusage usage{};
   getrusage(RUSAGE_SELF, &usage);
   results.cost.peak_rss_bytes = usage.ru_maxrss * 1024;
+  for (std::size_t rank = 1; rank < results.cost.ranks.size(); ++rank) {
+    results.cost.cpu_s += results.cost.ranks[rank].cpu_s;
+    results.cost.peak_rss_bytes = std::max(results.cost.peak_rss_bytes, results.cost.ranks[rank].peak_rss_bytes);
+  }
   return results;
 }
 

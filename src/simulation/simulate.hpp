@@ -9,7 +9,8 @@
 
 namespace nodrop {
 
-struct MechanismKind;
+class Ranks;
+struct QueueWatch;
 struct TappedFrame;
 
 // A running fabric's counters, read between windows.
@@ -39,8 +40,8 @@ class Observer {
   virtual std::vector<PortId> tapped_ports() const { return {}; }
   virtual void on_frames(const std::vector<std::vector<TappedFrame>>& /*frames*/) {}
 
-  // Mechanisms that only watch, such as a queue monitor. They run on the switches' threads.
-  virtual void add_mechanisms(std::vector<MechanismKind>& /*kinds*/) {}
+  // For one observer at most. The watch gets its records before each call of on_flows.
+  virtual QueueWatch* queue_watch() { return nullptr; }
 
   virtual void on_end(const Results& /*results*/, const Probe& /*probe*/) {}
 };
@@ -55,6 +56,7 @@ struct RunOptions {
   int threads = 0;           // 0: as many as the fabric's size pays for
   bool global_heap = false;  // the plain scheduler that tests compare with
   bool approximate = false;  // skip what is steady or repeats; observers then miss those flows and frames
+  Ranks* ranks = nullptr;    // to split the run over, each with `threads` threads
   std::vector<Observer*> observers;
   std::function<bool(const Progress&)> go_on;  // asked often; false interrupts the run
 };

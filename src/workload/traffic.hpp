@@ -25,12 +25,20 @@ class Traffic {
   virtual std::unique_ptr<Application> application(HostId host) const = 0;
 
   // Adds the kind's own figures to the entry's table in the summary, which has `time_us`, `goodput_gbps` and `fct_us`.
-  // The applications are in the order of hosts(). `time` runs from the entry's start to its end, or to the run's.
+  // The applications are in the order of hosts(); see Reporting. `time` runs from the entry's start to its end, or to
+  // the run's.
   virtual void report(const std::vector<const Application*>& /*applications*/, Time /*time*/, bool /*finished*/,
                       Value& /*figures*/) const {}
 
   // Where each rank's time went, with a bounded timeline. Empty for a kind that has no ranks.
   virtual Activity activity(const std::vector<const Application*>& /*applications*/) const { return {}; }
+
+  // Roughly how busy it keeps each host's links, with 1 for the busiest. This only guides the split over threads.
+  virtual std::vector<std::pair<HostId, double>> link_shares() const {
+    std::vector<std::pair<HostId, double>> shares;
+    for (const HostId host : hosts()) shares.emplace_back(host, 1);
+    return shares;
+  }
 
   // For co-flow scheduling, in which each iteration is a co-flow.
   virtual std::int64_t iteration_count() const { return 1; }

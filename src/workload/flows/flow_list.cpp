@@ -7,6 +7,7 @@
 #include <numeric>
 #include <span>
 #include <tuple>
+#include <unordered_map>
 
 #include "core/limits.hpp"
 #include "core/text.hpp"
@@ -163,6 +164,16 @@ class ListedTraffic final : public Traffic {
     const auto first = std::ranges::lower_bound(list_.flows, host, {}, &ListedFlow::from);
     const auto last = std::ranges::upper_bound(list_.flows, host, {}, &ListedFlow::from);
     return std::make_unique<FlowSender>(list_, std::span(first, last), message_, least_signal_delay.value_or(0_ns));
+  }
+
+  std::vector<std::pair<HostId, double>> link_shares() const override {
+    std::unordered_map<HostId, double> bytes;
+    double most = 0;
+    for (const ListedFlow& flow : list_.flows) {
+      for (const HostId host : {flow.from, flow.to}) most = std::max(most, bytes[host] += 1 + flow.size / 1_B);
+    }
+    for (auto& [host, share] : bytes) share /= most;
+    return {bytes.begin(), bytes.end()};
   }
 
  private:

@@ -8,6 +8,7 @@
 #include "core/text.hpp"
 #include "fabric/fabric.hpp"
 #include "fabric/selection.hpp"
+#include "workload/reporting.hpp"
 #include "workload/services/service.hpp"
 
 // Partition and aggregate: a client asks many servers, and has its result when the slowest has answered. A server
@@ -46,7 +47,7 @@ struct RequestKeys {
 // A tag is a request's number, doubled, and one more for an answer. A wake-up adds the client of an answer that is due.
 constexpr std::uint64_t answer_bit = 1;
 
-class RequestHost final : public Application {
+class RequestHost final : public Application, public Reporting {
  public:
   RequestHost(const Service& service, const RequestKeys& keys, HostId self)
       : service_(service), keys_(keys), self_(self), random_(key_of(service.key, self)) {}
@@ -77,6 +78,8 @@ class RequestHost final : public Application {
     for (const HostId server : open_.begin()->second.awaited) names.push_back(service_.fabric.nodes[server].name);
     return fmt::format("waits for {} to answer request {}", abridged(names, 4), open_.begin()->first + 1);
   }
+
+  void pass_results(Archive& archive) override { archive(latency); }
 
   Histogram latency;
 

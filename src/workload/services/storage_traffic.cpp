@@ -6,6 +6,7 @@
 #include "core/random.hpp"
 #include "fabric/fabric.hpp"
 #include "fabric/selection.hpp"
+#include "workload/reporting.hpp"
 #include "workload/services/service.hpp"
 
 // NVMe over Fabrics. A command is a 64-byte capsule and its completion one of 16 bytes; the target moves the data. A
@@ -66,7 +67,7 @@ struct Note {
   std::uint64_t as(Kind other) const { return std::uint64_t{initiator} << 32 | std::uint64_t{slot} << 8 | other; }
 };
 
-class StorageHost final : public Application {
+class StorageHost final : public Application, public Reporting {
  public:
   StorageHost(const Service& service, const StorageKeys& keys, HostId self)
       : service_(service), keys_(keys), self_(self), random_(key_of(service.key, self)) {}
@@ -108,6 +109,8 @@ class StorageHost final : public Application {
     return fmt::format("waits for {} to complete a {}", service_.fabric.nodes[slot->target].name,
                        slot->reads ? "read" : "write");
   }
+
+  void pass_results(Archive& archive) override { archive(read_times, write_times); }
 
   Histogram read_times, write_times;
 

@@ -22,6 +22,11 @@ class Ledger {
   std::int64_t iterations() const { return iterations_; }
   std::optional<Time> mean_iteration() const;
 
+  void fields(auto& archive) {
+    archive(activity_.compute, activity_.communication, activity_.exposed, activity_.spans, activity_.has_every_span,
+            labels_, opened_, last_iteration_, iterations_);
+  }
+
  private:
   struct Label {
     int foreground = 0;  // steps under way

@@ -5,13 +5,14 @@
 #include <memory>
 
 #include "workload/collectives/plan.hpp"
+#include "workload/reporting.hpp"
 #include "workload/steps/courier.hpp"
 #include "workload/steps/ledger.hpp"
 
 namespace nodrop {
 
 // Carries out one rank's steps. On a host without a rank it only relays.
-class RankRunner final : public Courier {
+class RankRunner final : public Courier, public Reporting {
  public:
   RankRunner(const Job& job, HostId self);
 
@@ -19,6 +20,7 @@ class RankRunner final : public Courier {
   std::string waiting_for() const override;
 
   const Ledger& ledger() const { return ledger_; }
+  void pass_results(Archive& archive) override { archive(ledger_); }
 
  private:
   struct Strand {

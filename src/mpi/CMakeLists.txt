@@ -1,0 +1,17 @@
+# The module that the program loads when a launcher has started it.
+option(NODROP_MPI "Build the MPI module if MPI is installed" ON)
+if(NOT NODROP_MPI)
+  return()
+endif()
+set(MPI_CXX_SKIP_MPICXX ON)
+find_package(MPI COMPONENTS CXX QUIET)
+if(NOT MPI_CXX_FOUND)
+  message(STATUS "MPI was not found: nodrop will run on one machine only")
+  return()
+endif()
+
+add_library(nodrop-mpi MODULE mpi_mailer.cpp)
+target_include_directories(nodrop-mpi PRIVATE ${PROJECT_SOURCE_DIR}/src)
+target_link_libraries(nodrop-mpi PRIVATE MPI::MPI_CXX)
+set_target_properties(nodrop-mpi PROPERTIES PREFIX "" LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+add_dependencies(nodrop nodrop-mpi)

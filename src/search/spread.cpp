@@ -1,0 +1,85 @@
+#include "search/spread.hpp"
+
+namespace nodrop {
+namespace {
+
+constexpr std::size_t no_more_jobs = SIZE_MAX;
+constexpr int mail_period_ms = 1;
+
+// From another rank.
+struct WorkNote {
+  enum Kind : std::uint8_t { has_room, replies, has_left };
+
+  Kind kind = has_room;
+  std::size_t job = 0;
+  WorkerReply reply;
+
+  void fields(Archive& archive) { archive(kind, job, reply.text, reply.failure); }
+};
+
+// What the user gave holds for each rank; by default the ranks of a machine share its cores and memory.
+WorkerOptions options_of_this_rank(Ranks& ranks, WorkerOptions options) {
+  ranks.share(options.workers, options.memory);
+  if (options.workers == 0) options.workers = ranks.cores_of(ranks.rank());
+  if (!options.memory) options.memory = usual_memory_budget() / ranks.ranks_on_this_machine();
+  return options;
+}
+
+WorkNote note_from(std::string bytes) {
+  WorkNote note;
+  unpack(std::move(bytes), note);
+  return note;
+}
+
+}  // namespace
+
+bool run_on_ranks(Ranks& ranks, std::size_t count, const WorkerOptions& options,
+                  const std::function<std::string(std::size_t)>& work,
+                  const std::function<void(std::size_t, const WorkerReply&)>& done) {
+  std::size_t next = 0, finished = 0;
+  const auto finish = [&](std::size_t job, const WorkerReply& reply) {
+    ++finished;
+    done(job, reply);
+  };
+  WorkerPool pool(options_of_this_rank(ranks, options), work, finish);
+  while (finished < count && (!options.go_on || options.go_on(finished))) {
+    for (int rank = 1; rank < ranks.count(); ++rank) {
+      while (std::optional<std::string> mail = ranks.poll(rank)) {
+        const WorkNote note = note_from(std::move(*mail));
+        if (note.kind == WorkNote::replies) finish(note.job, note.reply);
+        if (note.kind == WorkNote::has_room && next < count) ranks.post(rank, packed(next++));
+      }
+    }
+    while (next < count && pool.has_room()) pool.start(next++);
+    pool.tend(mail_period_ms);
+  }
+  ranks.order(no_more_jobs);
+  for (int rank = 1; rank < ranks.count(); ++rank) {
+    for (WorkNote note; note.kind != WorkNote::has_left;) {
+      note = note_from(ranks.receive(rank));
+      if (note.kind == WorkNote::replies) finish(note.job, note.reply);
+    }
+  }
+  return finished == count;
+}
+
+void work_for_rank_0(Ranks& ranks, const std::function<std::string(std::size_t)>& work) {
+  WorkerPool pool(options_of_this_rank(ranks, {}), work, [&](std::size_t job, const WorkerReply& reply) {
+    ranks.post(0, packed(WorkNote{WorkNote::replies, job, reply}));
+  });
+  for (bool has_asked = false;;) {
+    if (pool.has_room() && !std::exchange(has_asked, true)) ranks.post(0, packed(WorkNote{WorkNote::has_room}));
+    if (std::optional<std::string> mail = pool.is_empty() ? ranks.receive(0) : ranks.poll(0)) {
+      std::size_t job = 0;
+      unpack(std::move(*mail), job);
+      if (job == no_more_jobs) break;
+      pool.start(job);
+      has_asked = false;
+    }
+    pool.tend(mail_period_ms);
+  }
+  ranks.post(0, packed(WorkNote{WorkNote::has_left}));
+  ranks.flush();
+}
+
+}  // namespace nodrop
