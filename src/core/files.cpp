@@ -1,6 +1,8 @@
 #include "core/files.hpp"
 
+#include <fcntl.h>
 #include <fmt/core.h>
+#include <sys/stat.h>
 #include <unistd.h>
 #include <zlib.h>
 
@@ -17,6 +19,28 @@
 
 namespace nodrop {
 namespace fs = std::filesystem;
+namespace {
+
+std::string path_of_open(int descriptor) { return fmt::format("/proc/self/fd/{}", descriptor); }
+
+// Null where the file system has no such files.
+std::FILE* open_nameless_beside([[maybe_unused]] const std::string& path) {
+#ifdef O_TMPFILE
+  const int descriptor = open(path_beside(path, ".").c_str(), O_TMPFILE | O_WRONLY | O_CLOEXEC, 0666);
+  if (descriptor < 0) return nullptr;
+  if (std::FILE* file = file_exists(path_of_open(descriptor)) ? fdopen(descriptor, "wb") : nullptr) return file;
+  close(descriptor);
+#endif
+  return nullptr;
+}
+
+bool name_if_nameless(std::FILE* file, const std::string& path) {
+  struct stat facts {};
+  if (fstat(fileno(file), &facts) != 0 || facts.st_nlink > 0) return true;
+  return linkat(AT_FDCWD, path_of_open(fileno(file)).c_str(), AT_FDCWD, path.c_str(), AT_SYMLINK_FOLLOW) == 0;
+}
+
+}  // namespace
 
 std::string read_bytes(const std::string& path, const Place& named_at) {
   const auto refuse = [&](std::string_view why) {
@@ -96,6 +120,11 @@ OutputFile::OutputFile(std::string path) : path_(std::move(path)) {
   }
   file_ = std::fopen(draft_.empty() ? path_.c_str() : draft_.c_str(), "wb");
   if (file_ == nullptr) fail();
+  // The draft's name is good. Without it, even a process that is killed leaves nothing behind.
+  if (std::FILE* nameless = draft_.empty() ? nullptr : open_nameless_beside(draft_)) {
+    std::fclose(std::exchange(file_, nameless));
+    std::remove(draft_.c_str());
+  }
 }
 
 OutputFile::~OutputFile() {
@@ -108,6 +137,7 @@ void OutputFile::write(std::string_view bytes) {
 }
 
 void OutputFile::commit() {
+  if (!draft_.empty() && !name_if_nameless(file_, draft_)) fail();
   if (std::fclose(std::exchange(file_, nullptr)) != 0) fail();
   if (!draft_.empty() && std::rename(draft_.c_str(), path_.c_str()) != 0) fail();
   draft_.clear();

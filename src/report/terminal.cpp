@@ -122,8 +122,9 @@ std::string terminal_summary(const Model& model, const Results& results) {
   text += traffic_text(model, results) + worst_ports_text(model, results);
   if (!results.findings.empty()) text += '\n';
   for (const Finding& finding : results.findings) text += to_text(finding);
-  return text + fmt::format("\nSimulated {} in {:.2f} s on {}.\n", counted(all.data_frames, "packet-hop"),
-                            results.cost.wall_s, counted(results.cost.threads, "thread"));
+  const std::string ranks = results.cost.ranks.empty() ? "" : fmt::format("{} ranks of ", results.cost.ranks.size());
+  return text + fmt::format("\nSimulated {} in {:.2f} s on {}{}.\n", counted(all.data_frames, "packet-hop"),
+                            results.cost.wall_s, ranks, counted(results.cost.threads, "thread"));
 }
 
 }  // namespace nodrop

@@ -1,5 +1,7 @@
 #include "search/spread.hpp"
 
+#include <utility>
+
 namespace nodrop {
 namespace {
 

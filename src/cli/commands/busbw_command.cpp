@@ -111,7 +111,7 @@ Results simulate_size(const Model& model, Bytes size, RunOptions options) {
 }
 
 int busbw(const Arguments& arguments) {
-  const RunOptions options{.threads = arguments.get("--threads", 1, 1024).value_or(0)};
+  const RunOptions options{.threads = arguments.get("--threads", 1, 1024).value_or(0), .ranks = arguments.ranks};
   Scenario scenario = load_scenario(arguments);
   const std::string path = arguments.text("--log");
   const NcclLog log = arguments.has("--log") ? read_nccl_log(read_text(path, {"--log"}), path) : NcclLog{};

@@ -27,17 +27,21 @@ Results study_with_progress(const Model& model, RunOptions options) {
   return study(model, options);
 }
 
-SeedRuns seeds_with_progress(const Scenario& scenario, int count, int workers) {
+SeedRuns seeds_with_progress(const Scenario& scenario, int count, const RunOptions& options) {
   ProgressBar bar;
-  return run_seeds(scenario, count, {.workers = workers, .go_on = [&](std::size_t done) {
-                                       if (bar.is_due())
-                                         bar.draw(static_cast<double>(done) / count, std::to_string(done) + " seeds");
-                                       return !ProgressBar::interrupted();
-                                     }});
+  return run_seeds(scenario, count,
+                   {.workers = options.threads,
+                    .go_on =
+                        [&](std::size_t done) {
+                          if (bar.is_due())
+                            bar.draw(static_cast<double>(done) / count, std::to_string(done) + " seeds");
+                          return !ProgressBar::interrupted();
+                        },
+                    .ranks = options.ranks});
 }
 
 int run(const Arguments& arguments) {
-  RunOptions options{.threads = arguments.get("--threads", 1, 1024).value_or(0)};
+  RunOptions options{.threads = arguments.get("--threads", 1, 1024).value_or(0), .ranks = arguments.ranks};
   const std::optional<int> seed_count = arguments.get("--seeds", 1, 10'000);
   auto model = std::make_unique<const Model>(load_scenario(arguments));
   const MonitorSettings monitor = read_monitor(*model);
@@ -49,7 +53,7 @@ int run(const Arguments& arguments) {
   if (seed_count) {
     const Scenario scenario = model->scenario;
     model.reset();
-    seeds = seeds_with_progress(scenario, *seed_count, options.threads);
+    seeds = seeds_with_progress(scenario, *seed_count, options);
     if (seeds->interrupted) {
       print(arguments.has("--json") ? json_text(Value::table({{"status", "interrupted"}, {"seeds", to_value(*seeds)}}))
                                     : "Interrupted; " + to_text(*seeds));
