@@ -33,10 +33,12 @@ Bytes size_on_first_path(const HostSurroundings& around, Bytes size, std::int64_
   for (std::int64_t part = 1; part < parts; ++part) around.paths.trace(head_of(part), ports);
   std::ranges::sort(ports);
   const double mtu = fabric.nic(first.src).rdma_mtu / 1_B;
-  double share = slowest / bus * mtu / (mtu + (fabric.wire.header + fabric.wire.gap) / 1_B);  // the bus carries no headers
+  double share =
+      slowest / bus * mtu / (mtu + (fabric.wire.header + fabric.wire.gap) / 1_B);  // the bus carries no headers
   for (auto same = ports.begin(); same != ports.end();) {
     const auto next = std::upper_bound(same, ports.end(), *same);
-    share = std::max(share, static_cast<double>(next - same) / static_cast<double>(parts) * (slowest / speed_of(*same)));
+    share =
+        std::max(share, static_cast<double>(next - same) / static_cast<double>(parts) * (slowest / speed_of(*same)));
     same = next;
   }
   return std::min(size.scaled(share), size);
@@ -154,19 +156,18 @@ void Host::post(const Message& message, std::uint32_t handle, Notice notice) {
     return Packet{.src = id_, .dst = message.to, .entropy = entropy_of(source_port(part), message.destination_port)};
   });
   for (std::int64_t part = 0; part < parts; ++part) {
-    const auto posted =
-        nic_.post({.to = message.to,
-                   .size = {fetches ? 0 : (message.size.count + part) / parts},
-                   .priority = message.priority,
-                   .verb = message.verb,
-                   .key = key_of_part(part),
-                   .long_lived = long_lived,
-                   .source_port = source_port(part),
-                   .destination_port = message.destination_port,
-                   .algorithm = &algorithms_.of(*around_.entries[entry_].channel),
-                   .notice = notice,
-                   .handle = handle},
-                  idle_size);
+    const auto posted = nic_.post({.to = message.to,
+                                   .size = {fetches ? 0 : (message.size.count + part) / parts},
+                                   .priority = message.priority,
+                                   .verb = message.verb,
+                                   .key = key_of_part(part),
+                                   .long_lived = long_lived,
+                                   .source_port = source_port(part),
+                                   .destination_port = message.destination_port,
+                                   .algorithm = &algorithms_.of(*around_.entries[entry_].channel),
+                                   .notice = notice,
+                                   .handle = handle},
+                                  idle_size);
     if (!posted) set_alarm(now(), Alarm::failure, handle);
     if (!posted || part > 0) continue;
     transfer.record.idle_time = posted->idle_time;

@@ -11,7 +11,7 @@ namespace nodrop {
 namespace {
 
 constexpr std::size_t most_frames = 96;
-constexpr std::size_t most_links = 1500;
+constexpr std::size_t most_drawn_links = 1500;
 constexpr int shades = 63;
 
 struct Group {
@@ -130,7 +130,7 @@ Value fabric_map(const Model& model, const Results& results, const Recording& re
   for (std::size_t first = 0; first < buckets; first += stride)
     frames.push(microseconds(recording.end(std::min(first + stride, buckets) - 1)));
 
-  for (std::size_t i = 0; i < bundles.size() && i < most_links; ++i) {
+  for (std::size_t i = 0; i < bundles.size() && i < most_drawn_links; ++i) {
     const Bundle& bundle = bundles[i];
     std::string use(frames.items().size(), shade(0)), queue = use, pause = use;
     const auto raise = [&](std::size_t frame, PortId port, const Recording::PortState& state) {
@@ -161,7 +161,7 @@ Value fabric_map(const Model& model, const Results& results, const Recording& re
   map.append("groups", std::move(groups));
   map.append("frames_us", std::move(frames));
   map.append("links", std::move(links));
-  map.append("links_left_out", bundles.size() - std::min(bundles.size(), most_links));
+  map.append("links_left_out", bundles.size() - std::min(bundles.size(), most_drawn_links));
   map.append("peak_queue_bytes", peak.count);
   return map;
 }

@@ -115,11 +115,11 @@ TEST(CollectiveRuns, ARankThatLosesItsPeerReportsNoBandwidth) {
   EXPECT_TRUE(summary["traffic"]["job"]["busbw_gbytes_s"].is_null());
 }
 
-const std::string job =
+const std::string short_training =
     "kind = 'training', layers = 4, hidden = 250, sequence = 1000, parameters = 2e6, compute = '3ms', ";
 
 TEST(TrainingRuns, TimeIsComputePlusWhatEachParallelismExposes) {
-  const std::string text = scenario(star(4), job + "tp = 2, overlap = false, iterations = 2");
+  const std::string text = scenario(star(4), short_training + "tp = 2, overlap = false, iterations = 2");
   const Value summary = testing::summary_of(text);
   EXPECT_NEAR(job_figure(summary, "compute_us"), 6000, 0.01);
   EXPECT_NEAR(job_figure(summary, "exposed_tp_us"), 2 * 16 * (0.5 * megabyte_at(100) + 7), 60);
@@ -141,14 +141,14 @@ TEST(TrainingRuns, TimeIsComputePlusWhatEachParallelismExposes) {
 TEST(TrainingRuns, CheckpointsLeaveByTheFrontEnd) {
   const Value summary = testing::summary_of(scenario(
       "kind = 'rail', servers = 2, gpus_per_server = 2, speed = '400G', front_end = { storage = 1, speed = '25G' }",
-      job + "checkpoint = { to = 'storage0', size = '10MB' }"));
+      short_training + "checkpoint = { to = 'storage0', size = '10MB' }"));
   // Compute, one and a half times 4 MB of gradients on two rails, and the checkpoint.
   EXPECT_NEAR(job_figure(summary, "time_us"), 3000 + 3 * megabyte_at(400) + 10 * megabyte_at(25), 20);
 }
 
 TEST(TrainingRuns, ThreadsChangeNothing) {
   const std::string text = scenario("kind = 'rail', servers = 4, gpus_per_server = 4, rail_only = true",
-                                    job +
+                                    short_training +
                                         "tp = 2, pp = 2, ep = 4, experts = 4, expert_parameters = 1e6, expert_skew = "
                                         "2, jitter = 0.2, sharding = 'full'");
   const Value summary = testing::summary_of(text);

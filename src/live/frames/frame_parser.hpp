@@ -12,8 +12,8 @@ namespace nodrop {
 
 // The last two need the fabric's addresses, so they do not come from the parser.
 enum class Rejection : std::uint8_t { truncated, oversized, malformed, unknown, wrong_source, no_such_host };
-constexpr std::array rejection_names = {"truncated", "oversized",    "malformed",
-                                        "unknown",   "wrong_source", "no_such_host"};
+inline constexpr std::array rejection_names = {"truncated", "oversized",    "malformed",
+                                               "unknown",   "wrong_source", "no_such_host"};
 
 constexpr std::size_t ethernet_header_bytes = 14, vlan_tag_bytes = 4;
 
