@@ -21,6 +21,13 @@ class FlatTable {
     return slot.key == key ? &slot.value : nullptr;
   }
 
+  // Only a small table is worth it.
+  void prefetch() const {
+    if (size_ == 0 || slots_.size() > 4) return;
+    for (const Slot& slot : slots_) __builtin_prefetch(&slot);
+    __builtin_prefetch(&slots_.back().value + 1);
+  }
+
   T& operator[](std::uint64_t key) {
     if (T* value = find(key)) return *value;
     if (2 * ++size_ > slots_.size()) grow();

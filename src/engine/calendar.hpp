@@ -37,6 +37,10 @@ class Calendar {
     void for_each(Visit visit) const {
       for (Chunk* chunk = first; chunk != nullptr; chunk = chunk == last ? nullptr : chunk->next) {
         const std::uint32_t used = chunk == last ? last_used : Chunk::capacity;
+        if (chunk != last) {
+          for (std::uint32_t i = 0; i < Chunk::capacity; i += 5) __builtin_prefetch(&chunk->next->keys[i]);
+          __builtin_prefetch(&chunk->next->next);
+        }
         for (std::uint32_t i = 0; i < used; ++i) visit(chunk->keys[i], chunk->packets[i]);
       }
     }

@@ -85,10 +85,16 @@ void Context::run_window(const std::vector<Actor*>& actors, Time start, Time end
   end_ = end;
   const std::array<Calendar::Log, 2> logs = calendar_.take(end);
   group_by_node(logs);
+  constexpr std::size_t nodes_that_fit = 300;
+  is_large_ = own_nodes_.size() > nodes_that_fit;
   Event* first = sorted_.data();
   for (std::size_t i = 0; i < active_count_; ++i) {
     node_ = active_[i];
     Event* const last = sorted_.data() + std::exchange(ends_[node_], 0);
+    if (is_large_ && i + 2 < active_count_) {
+      prefetch_lines(actors[active_[i + 2]], 3);
+      actors[active_[i + 1]]->prefetch(sorted_.data() + ends_[active_[i + 1]] - last);
+    }
     const std::size_t count = last - first;
     if (scratch_.size() < count) scratch_.resize(2 * count);
     sort_events(first, count, scratch_.data());

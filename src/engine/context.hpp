@@ -9,12 +9,18 @@
 
 namespace nodrop {
 
+inline void prefetch_lines(const void* start, std::size_t count) {
+  for (std::size_t line = 0; line < count; ++line) __builtin_prefetch(static_cast<const char*>(start) + 64 * line);
+}
+
 // A node. It touches only its own state: whatever else it knows came through its context.
 class Actor {
  public:
   virtual ~Actor() = default;
   // Calls dispatch on its context.
   virtual void run() = 0;
+  // In a large fabric a node's state leaves the cache between windows. This is called shortly before it runs.
+  virtual void prefetch(std::size_t /*events*/) const {}
 };
 
 struct Address {
@@ -74,6 +80,10 @@ class alignas(64) Context {
     }
   }
 
+  // Of the running node, before dispatch.
+  std::size_t event_count() const { return events_end_ - events_; }
+  bool is_large() const { return is_large_; }
+
   // A new tail moves the others.
   std::uint32_t new_tail();
   Tail& tail(const Packet& packet) { return tails_[packet.tail]; }
@@ -116,6 +126,7 @@ class alignas(64) Context {
   NodeId node_ = no_id;
   std::uint16_t partition_;
   std::uint8_t parity_ = 0;  // one set of outboxes fills while the other is read
+  bool is_large_ = false;    // this window does not fit the cache
   const Event* events_ = nullptr;
   const Event* events_end_ = nullptr;
   WakeList wakes_;

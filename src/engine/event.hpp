@@ -17,8 +17,9 @@ constexpr EventRank first_message_rank = 2U << 30;
 
 // Frames that arrive together are shuffled anew at each time, so that no port is always first.
 constexpr EventRank frame_rank(std::int64_t time, PortIndex port) {
-  const std::uint64_t shuffle = (static_cast<std::uint64_t>(time) * 0x9e3779b97f4a7c15 >> 32 ^ port) * 0x9e3779b1;
-  return first_frame_rank | (static_cast<std::uint32_t>(shuffle) >> 18) << 16 | port;
+  const std::uint64_t spread = (static_cast<std::uint64_t>(time) << 16 | port) * 0x9e3779b97f4a7c15;
+  const auto shuffle = static_cast<std::uint32_t>((spread ^ spread >> 32) * 0xd1342543de82ef95 >> 50);
+  return first_frame_rank | shuffle << 16 | port;
 }
 
 struct Event {

@@ -56,6 +56,7 @@ void Ranks::heed_failures() {
 }
 
 // Short waits spin, and long ones sleep for a small share of their length, so that an idle rank leaves its core free.
+// Yielding would give a whole time slice to any other busy process.
 // When a rank dies the launcher signals the others, and kills them a second later: rank 0 must not be waiting then.
 template <class Test>
 void Ranks::wait_until(Test is_done, int awaited) {
@@ -66,18 +67,14 @@ void Ranks::wait_until(Test is_done, int awaited) {
   const Clock::time_point began = Clock::now();
   for (Clock::time_point unsignalled = began; !is_done();) {
     const Clock::time_point now = Clock::now();
-    if (now - began < 50us) continue;
+    if (now - began < 200us) continue;
     heed_failures();
     if (!signalled_ || !signalled_()) unsignalled = now;
     if (leads() && now - unsignalled > patience_after_signal) {
       const std::string silent = awaited == Mailer::anyone ? "a rank" : name_of(awaited);
       throw RankFailure("the job is being ended, and " + silent + " no longer answers", other_error);
     }
-    if (now - began < 1ms) {
-      std::this_thread::yield();
-    } else {
-      std::this_thread::sleep_for(std::min<Clock::duration>((now - began) / 32, 2ms));
-    }
+    std::this_thread::sleep_for(std::min<Clock::duration>((now - began) / 32, 2ms));
   }
   waited_ += Clock::now() - began;
 }

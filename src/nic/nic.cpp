@@ -48,6 +48,7 @@ void Nic::give_turn(QueuePair& pair) {
   turns.emplace_back();
   raise(turns, turns.size() - 1, {std::max(pair.next_send, context_.now()), pair.ticket, &pair});
   port.used.add(pair.head.priority());
+  recent_ = {&pair, &turns, turns.data()};
 }
 
 void Nic::withdraw_turn(QueuePair& pair) {
@@ -141,7 +142,7 @@ void Nic::serve(PortIndex index) {
     port.link.wake_pending = true;
     port.link.send_control_frame();
   } else if (!ready.empty()) {
-    const bool contested = !std::has_single_bit(ready.bits);
+    const bool contested = (ready.bits & (ready.bits - 1)) != 0;
     const int priority = contested ? port.link.choose(ready) : std::countr_zero(ready.bits);
     Lane& lane = port.lanes[priority];
     const std::int64_t before = lane.bytes;
@@ -248,6 +249,18 @@ struct Nic::Handler {
 
   void on_message(const Packet& packet) { self.on_message(packet); }
 };
+
+void Nic::prefetch(std::size_t /*events*/) const {
+  if (ports_.empty()) return;
+  __builtin_prefetch(ports_.data());
+  __builtin_prefetch(&ports_.front().used);
+  __builtin_prefetch(pairs_.data());
+  responders_.prefetch();
+  if (recent_[0] == nullptr) return;
+  prefetch_lines(recent_[0], 4);
+  __builtin_prefetch(recent_[1]);
+  __builtin_prefetch(recent_[2]);
+}
 
 void Nic::run() {
   Handler handler{*this};

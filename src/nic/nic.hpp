@@ -54,6 +54,7 @@ class Nic : public Actor {
   ~Nic() override;
 
   void run() final;
+  void prefetch(std::size_t events) const final;
 
   struct Posted {
     Time idle_time;  // of a message of `whole_size` on this path
@@ -194,6 +195,8 @@ class Nic : public Actor {
   bool is_slow_ = false;
   std::array<std::uint8_t, priority_count> dscp_{};
   HostId id_;
+  // What the last queue pair to get a turn uses. They may dangle: they are only prefetched.
+  std::array<const void*, 3> recent_{};
 
   const Fabric& fabric_;
   const NicSettings& settings_;

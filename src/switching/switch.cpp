@@ -133,7 +133,7 @@ template <bool Extended>
   if (port.has_control_frame()) [[unlikely]] {
     port.send_control_frame();
   } else if (!ready.empty()) [[likely]] {
-    const bool contested = !std::has_single_bit(ready.bits);
+    const bool contested = (ready.bits & (ready.bits - 1)) != 0;
     const int priority = contested ? port.choose(ready) : std::countr_zero(ready.bits);
     if constexpr (Extended) {
       Cell& cell = pop(index, priority);
@@ -245,7 +245,22 @@ struct Switch::Handler {
   void on_message(const Packet& packet) { self.workspace_.absorb(packet); }
 };
 
+void Switch::prefetch(std::size_t events) const {
+  prefetch_lines(&lanes_, 7);
+  __builtin_prefetch(groups_);
+  if (2 * events < ports_.size() || first_egress_ == nullptr) return;
+  prefetch_lines(row_, 4);
+  for (std::size_t index = 0; index < ports_.size(); ++index) {
+    __builtin_prefetch(&ports_[index]);
+    prefetch_lines(first_egress_ + index, 2);
+    __builtin_prefetch(first_ingress_ + index);
+  }
+}
+
 void Switch::run() {
+  if (context_.is_large() && 2 * context_.event_count() >= ports_.size() && first_egress_ != nullptr) {
+    for (std::size_t index = 0; index < ports_.size(); ++index) __builtin_prefetch(first_egress_[index].cells.front());
+  }
   if (mechanisms_.empty()) {
     Handler<false> handler{*this};
     context_.dispatch(handler);

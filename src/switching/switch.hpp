@@ -41,6 +41,7 @@ class Switch final : public Actor {
   ~Switch() override;
 
   void run() override;
+  void prefetch(std::size_t events) const override;
 
   // From outside, through Engine::act.
   void start();
@@ -143,11 +144,13 @@ class Switch final : public Actor {
   Context& context_;
   Workspace& workspace_;
   std::vector<Transceiver> ports_;
-  std::array<Lane, priority_count> lanes_;
+  const EgressQueue* first_egress_ = nullptr;  // of the lane that was opened first, which is mostly the busy one
+  const IngressGroup* first_ingress_ = nullptr;
   const Routes::Destination* destinations_ = nullptr;
   const Routes::GroupIndex* row_ = nullptr;
   const Routes::Group* groups_ = nullptr;
   const PortIndex* members_ = nullptr;
+  std::array<Lane, priority_count> lanes_;
   FlowHash hash_;
   SharedBuffer buffer_;
   Random random_;

@@ -58,6 +58,10 @@ void Switch::open_lane(int priority) {
   Lane& fresh = lanes_[priority];
   fresh.egress = std::make_unique<EgressQueue[]>(ports_.size());
   fresh.ingress = std::make_unique<IngressGroup[]>(ports_.size());
+  if (first_egress_ == nullptr) {
+    first_egress_ = fresh.egress.get();
+    first_ingress_ = fresh.ingress.get();
+  }
   for (PortIndex index = 0; index < port_count(); ++index) {
     const PortProfile& port = ports_[index].profile();
     const QueueProfile& profile = port.queues[priority];

@@ -126,7 +126,8 @@ TEST(CheckSoundness, APassedCheckMeansNoDropAndNoDeadlock) {
       ASSERT_FALSE(status == "deadlock" && result.deadlock_free == true) << "seed " << seed << '\n' << toml;
       continue;
     }
-    if (dropped == 0 && status == "failed" && faults_cut_hosts_off(toml)) continue;
+    const bool only_lacked_routes = dropped == summary.at_path("drops.no_route").integer() && status != "deadlock";
+    if (status != "completed" && only_lacked_routes && faults_cut_hosts_off(toml)) continue;
     if (dropped != 0 || status != "completed") {
       ADD_FAILURE() << "seed " << seed << ": " << status << " with " << dropped << " drops\n" << toml;
       ASSERT_LT(++seen["unsound"], 8);

@@ -6,7 +6,6 @@ import os
 import pty
 import signal
 import subprocess
-import time
 import unittest
 
 from program import PROGRAM, ROOT, ProgramTest
@@ -89,9 +88,11 @@ class Running(ProgramTest):
     def test_a_killed_run_leaves_the_old_results(self):
         self.call("run", self.write("s.toml", PLAIN), "--out", "out")
         before = (self.folder / "out/flows.csv").read_text()
-        child = self.start("--out", "out")
-        while not list((self.folder / "out").glob("flows.csv.*")):
-            time.sleep(0.01)
+        terminal, its_other_end = pty.openpty()
+        self.addCleanup(os.close, terminal)
+        child = self.start("--out", "out", stderr=its_other_end)
+        os.close(its_other_end)
+        self.assertIn(b"%", os.read(terminal, 1000))
         child.kill()
         child.wait()
         self.assertEqual((self.folder / "out/flows.csv").read_text(), before)

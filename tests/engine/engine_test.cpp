@@ -14,6 +14,21 @@
 namespace nodrop {
 namespace {
 
+TEST(FrameRank, PutsEachPortFirstEquallyOften) {
+  constexpr int ticks = 20'000;
+  for (const std::int64_t frame_time : {1, 83'520, 334'240}) {
+    for (const PortIndex ports : {2, 3, 4, 7}) {
+      std::vector<int> firsts(ports);
+      for (int tick = 0; tick < ticks; ++tick) {
+        EventRank least = UINT32_MAX;
+        for (PortIndex port = 1; port <= ports; ++port) least = std::min(least, frame_rank(tick * frame_time, port));
+        ++firsts[static_cast<PortIndex>(least) - 1];
+      }
+      for (const int count : firsts) EXPECT_NEAR(count, static_cast<double>(ticks) / ports, 300) << ports;  // 4 sigma
+    }
+  }
+}
+
 TEST(SortEvents, IsAStableSortWhateverTheClustering) {
   Random random(1);
   std::vector<Packet> packets(3000);

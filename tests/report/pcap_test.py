@@ -2,6 +2,7 @@
 
 import subprocess
 import unittest
+from contextlib import closing
 
 from program import ProgramTest
 from scapy.contrib.roce import BTH
@@ -33,7 +34,7 @@ class PcapTest(ProgramTest):
         self.call("run", self.write("s.toml", text), "--out", "out", "--pcap", link, *flags)
         self.path = str(self.folder / f"out/{link.replace(',', '-')}.pcap")
         command = ["tshark", "-r", self.path, "-o", "ip.check_checksum:TRUE", "-o", "tcp.check_checksum:TRUE",
-                   "-Tfields", *(f"-e{field}" for field in FIELDS)]
+                   "--disable-protocol", "rpcordma", "-Tfields", *(f"-e{field}" for field in FIELDS)]
         lines = subprocess.run(command, capture_output=True, text=True, check=True)
         frames = [dict(zip(FIELDS, line.split("\t"))) for line in lines.stdout.splitlines()]
         times = [float(frame["frame.time_epoch"]) for frame in frames]
@@ -44,7 +45,7 @@ class PcapTest(ProgramTest):
         return frames
 
     def check_icrc(self):
-        with RawPcapReader(self.path) as reader:
+        with closing(RawPcapReader(self.path)) as reader:
             packets = [(raw, packet) for raw, _ in reader if BTH in (packet := Ether(raw))]
         self.assertTrue(packets)
         for raw, packet in packets:
