@@ -26,9 +26,15 @@ void Calendar::extend(Log& log) {
   log.last_used = 0;
 }
 
-void Calendar::append(Log& log, const Key& key, const Packet& packet) {
+void Calendar::extend_slot(std::uint32_t slot) {
+  extend(ring_[slot]);
+  filled_[slot / 64] |= std::uint64_t{1} << slot % 64;
+}
+
+void Calendar::append(Log& log, NodeId node, std::uint64_t order, const Packet& packet) {
   if (log.last_used == Chunk::capacity) extend(log);
-  log.last->keys[log.last_used] = key;
+  log.last->nodes[log.last_used] = node;
+  log.last->orders[log.last_used] = order;
   log.last->packets[log.last_used++] = packet;
 }
 
@@ -66,17 +72,17 @@ std::array<Calendar::Log, 2> Calendar::take(Time end) {
   Log old;
   while (has_distant_before(end)) {
     const Distant event = take_distant();
-    append(old, {event.rank, static_cast<std::uint32_t>((event.at - start_).count), event.node}, event.packet);
+    append(old, event.node, static_cast<std::uint64_t>((event.at - start_).count) << 32 | event.rank, event.packet);
   }
   const Log whole = std::exchange(ring_[slot_], {});
   filled_[slot_ / 64] &= ~(std::uint64_t{1} << slot_ % 64);
   if (end == start_ + Time{window_}) return {old, whole};
-  whole.for_each([&](const Key& key, const Packet& packet) {
-    const Time at = start_ + Time{key.offset};
+  whole.for_each([&](NodeId node, std::uint64_t order, const Packet& packet) {
+    const Time at = start_ + Time{static_cast<std::int64_t>(order >> 32)};
     if (at < end) {
-      append(old, key, packet);
+      append(old, node, order, packet);
     } else {
-      add(key.node, at, key.rank, &packet);
+      add(node, at, static_cast<EventRank>(order), &packet);
     }
   });
   recycle(whole);
@@ -93,7 +99,9 @@ std::int64_t Calendar::packet_count() const {
   std::int64_t count =
       std::ranges::count_if(distant_, [](const Distant& event) { return event.rank >= first_frame_rank; });
   for (const Log& log : ring_) {
-    log.for_each([&](const Key& key, const Packet& /*packet*/) { count += key.rank >= first_frame_rank ? 1 : 0; });
+    log.for_each([&](NodeId /*node*/, std::uint64_t order, const Packet& /*packet*/) {
+      count += static_cast<EventRank>(order) >= first_frame_rank ? 1 : 0;
+    });
   }
   return count;
 }

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "core/pool.hpp"
+#include "core/prefetch.hpp"
 #include "core/units.hpp"
 #include "engine/event.hpp"
 
@@ -17,15 +18,11 @@ class Calendar {
   static constexpr std::uint32_t ring_size = 1024;
   static constexpr Time longest_window{(std::int64_t{1} << 32) / ring_size - 1};
 
-  struct Key {
-    EventRank rank;
-    std::uint32_t offset;  // into the window
-    NodeId node;
-  };
-  struct Chunk {
+  struct alignas(64) Chunk {
     static constexpr std::uint32_t capacity = 64;
     std::array<Packet, capacity> packets;
-    std::array<Key, capacity> keys;
+    std::array<std::uint64_t, capacity> orders;  // as in Event
+    std::array<NodeId, capacity> nodes;
     Chunk* next;
   };
   struct Log {
@@ -37,11 +34,9 @@ class Calendar {
     void for_each(Visit visit) const {
       for (Chunk* chunk = first; chunk != nullptr; chunk = chunk == last ? nullptr : chunk->next) {
         const std::uint32_t used = chunk == last ? last_used : Chunk::capacity;
-        if (chunk != last) {
-          for (std::uint32_t i = 0; i < Chunk::capacity; i += 5) __builtin_prefetch(&chunk->next->keys[i]);
-          __builtin_prefetch(&chunk->next->next);
-        }
-        for (std::uint32_t i = 0; i < used; ++i) visit(chunk->keys[i], chunk->packets[i]);
+        if (chunk != last) prefetch_lines(&chunk->next->orders, (sizeof(Chunk) - sizeof(Chunk::packets)) / 64);
+#pragma GCC unroll 4
+        for (std::size_t i = 0; i < used; ++i) visit(chunk->nodes[i], chunk->orders[i], chunk->packets[i]);
       }
     }
   };
@@ -57,20 +52,20 @@ class Calendar {
   Calendar(Time window, bool heap_only);
 
   // `packet` is null for a timer.
-  void add(NodeId node, Time at, EventRank rank, const Packet* packet) {
+  [[gnu::always_inline]] void add(NodeId node, Time at, EventRank rank, const Packet* packet) {
     const auto delta = static_cast<std::uint64_t>((at - start_).count);
     if (delta >= span_) [[unlikely]]
       return add_distant(node, at, rank, packet);
     const auto ahead = static_cast<std::uint32_t>(__uint128_t{delta} * reciprocal_ >> 64);
     const std::uint32_t slot = (slot_ + ahead) % ring_size;
     Log& log = ring_[slot];
-    if (log.last_used == Chunk::capacity) [[unlikely]] {
-      extend(log);
-      filled_[slot / 64] |= std::uint64_t{1} << slot % 64;
-    }
-    const std::uint32_t index = log.last_used++;
-    log.last->keys[index] = {rank, static_cast<std::uint32_t>(delta) - ahead * window_, node};
-    if (packet != nullptr) log.last->packets[index] = *packet;
+    if (log.last_used == Chunk::capacity) [[unlikely]]
+      extend_slot(slot);
+    const std::size_t index = log.last_used++;
+    Chunk& chunk = *log.last;
+    chunk.orders[index] = (delta - std::uint64_t{ahead} * window_) << 32 | rank;
+    chunk.nodes[index] = node;
+    if (packet != nullptr) chunk.packets[index] = *packet;
   }
 
   // The start of the first window that has events, or `never`.
@@ -90,7 +85,8 @@ class Calendar {
 
  private:
   void extend(Log& log);
-  void append(Log& log, const Key& key, const Packet& packet);
+  void extend_slot(std::uint32_t slot);
+  void append(Log& log, NodeId node, std::uint64_t order, const Packet& packet);
   void add_distant(NodeId node, Time at, EventRank rank, const Packet* packet);
 
   Time start_;

@@ -29,7 +29,11 @@ std::uint32_t Context::new_tail() {
   return number;
 }
 
-void Context::export_tail(Outbox& outbox, const Packet& packet) {
+void Context::send_away(const Address& to, Time at, EventRank rank, const Packet& packet) {
+  Outbox& outbox = outboxes_[parity_][to.partition];
+  outbox.parcels.push_back({packet, at, rank, to.node});
+  earliest_sent_ = std::min(earliest_sent_, at);
+  if (packet.tail == 0) return;
   outbox.tails.push_back(tail(packet));
   free_tail(packet);
 }
@@ -54,13 +58,19 @@ void Context::group_by_node(const std::array<Calendar::Log, 2>& logs) {
   std::uint32_t* const ends = ends_.data();
   NodeId* const active = active_.data();
   std::size_t count = 0;
+  // With many nodes at work, visiting them in the order of their memory pays for a scan of all.
+  const bool was_busy = 8 * active_count_ > own_nodes_.size();
   for (const Calendar::Log& log : logs) {
-    log.for_each([&](const Calendar::Key& key, const Packet& /*packet*/) {
-      active[count] = key.node;
-      count += ends[key.node]++ == 0 ? 1 : 0;
+    if (was_busy) {
+      log.for_each([&](NodeId node, std::uint64_t /*order*/, const Packet& /*packet*/) { ++ends[node]; });
+      continue;
+    }
+    log.for_each([&](NodeId node, std::uint64_t /*order*/, const Packet& /*packet*/) {
+      active[count] = node;
+      count += ends[node]++ == 0 ? 1 : 0;
     });
   }
-  if (8 * count > own_nodes_.size()) {  // then visiting them in the order of their memory pays for the scan
+  if (was_busy || 8 * count > own_nodes_.size()) {
     count = 0;
     for (const NodeId node : own_nodes_) {
       active[count] = node;
@@ -74,9 +84,7 @@ void Context::group_by_node(const std::array<Calendar::Log, 2>& logs) {
   if (sorted_.size() < total + prefetch_distance) sorted_.resize(total + total / 4 + prefetch_distance);
   Event* const sorted = sorted_.data();
   for (const Calendar::Log& log : logs) {
-    log.for_each([&](const Calendar::Key& key, Packet& packet) {
-      sorted[ends[key.node]++] = {std::uint64_t{key.offset} << 32 | key.rank, &packet};
-    });
+    log.for_each([&](NodeId node, std::uint64_t order, Packet& packet) { sorted[ends[node]++] = {order, &packet}; });
   }
 }
 

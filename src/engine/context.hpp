@@ -9,10 +9,6 @@
 
 namespace nodrop {
 
-inline void prefetch_lines(const void* start, std::size_t count) {
-  for (std::size_t line = 0; line < count; ++line) __builtin_prefetch(static_cast<const char*>(start) + 64 * line);
-}
-
 // A node. It touches only its own state: whatever else it knows came through its context.
 class Actor {
  public:
@@ -27,6 +23,7 @@ struct Address {
   NodeId node = no_id;
   PortIndex port = 0;
   std::uint16_t partition = 0;
+  std::uint64_t shuffle_key = 0;
 };
 
 // The engine as the nodes of one partition see it. One thread at a time uses it.
@@ -36,10 +33,12 @@ class alignas(64) Context {
           bool heap_only);
 
   Time now() const { return now_; }
-  Address address(NodeId node, PortIndex port = 0) const { return {node, port, owners_[node]}; }
+  Address address(NodeId node, PortIndex port = 0) const { return {node, port, owners_[node], shuffle_key(port)}; }
 
   // Both take the packet's tail along. `at` is at least one lookahead from now.
-  void send_frame(Address to, Time at, const Packet& packet) { send(to, at, frame_rank(at.count, to.port), packet); }
+  [[gnu::always_inline]] void send_frame(const Address& to, Time at, const Packet& packet) {
+    send(to, at, frame_rank(at.count, to.port, to.shuffle_key), packet);
+  }
   void send_message(NodeId to, Time at, const Packet& packet) {
     send(address(to), at, first_message_rank | node_, packet);
   }
@@ -106,14 +105,12 @@ class alignas(64) Context {
     std::vector<Tail> tails;
   };
 
-  void send(Address to, Time at, EventRank rank, const Packet& packet) {
-    if (to.partition == partition_) return calendar_.add(to.node, at, rank, &packet);
-    Outbox& outbox = outboxes_[parity_][to.partition];
-    outbox.parcels.push_back({packet, at, rank, to.node});
-    if (at < earliest_sent_) earliest_sent_ = at;
-    if (packet.tail != 0) export_tail(outbox, packet);
+  [[gnu::always_inline]] void send(const Address& to, Time at, EventRank rank, const Packet& packet) {
+    if (to.partition == partition_) [[likely]]
+      return calendar_.add(to.node, at, rank, &packet);
+    send_away(to, at, rank, packet);
   }
-  void export_tail(Outbox& outbox, const Packet& packet);
+  void send_away(const Address& to, Time at, EventRank rank, const Packet& packet);
   void collect(Outbox& inbox);
 
   void run_window(const std::vector<Actor*>& actors, Time start, Time end);

@@ -7,15 +7,22 @@
 namespace nodrop {
 namespace {
 
-constexpr std::size_t few = 24;
+constexpr std::size_t few = 15;  // one less than a power of two
 
 // Linear when the events are nearly in order. `to` may be `from`.
 void insert_in_order(const Event* from, std::size_t count, Event* to) {
+  std::uint64_t greatest = 0;
   for (std::size_t i = 0; i < count; ++i) {
     const Event event = from[i];
-    std::size_t place = i;
-    for (; place > 0 && to[place - 1].order > event.order; --place) to[place] = to[place - 1];
-    to[place] = event;
+    Event* place = to + i;
+    if (event.order >= greatest) {
+      greatest = event.order;
+    } else {
+      do {
+        *place = place[-1];
+      } while (--place != to && place[-1].order > event.order);
+    }
+    *place = event;
   }
 }
 
@@ -40,11 +47,12 @@ void sort_events(Event* events, std::size_t count, Event* scratch) {
   std::fill_n(ends.begin(), buckets, 0);
   for (std::size_t i = 0; i < count; ++i) ++ends[(events[i].order - least) >> shift];
   std::uint32_t total = 0, fullest = 0;
+#pragma GCC unroll 4
   for (std::size_t b = 0; b < buckets; ++b) {
     const std::uint32_t size = ends[b];
     ends[b] = total;
     total += size;
-    fullest = std::max(fullest, size);
+    fullest |= size;
   }
   for (std::size_t i = 0; i < count; ++i) scratch[ends[(events[i].order - least) >> shift]++] = events[i];
   for (std::size_t b = 0, start = 0; fullest > few && b < buckets; start = ends[b++]) {

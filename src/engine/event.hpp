@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 
+#include "core/random.hpp"
 #include "wire/packet.hpp"
 
 namespace nodrop {
@@ -16,10 +17,10 @@ constexpr EventRank first_frame_rank = 1U << 30;  // lower ranks are timer ids
 constexpr EventRank first_message_rank = 2U << 30;
 
 // Frames that arrive together are shuffled anew at each time, so that no port is always first.
-constexpr EventRank frame_rank(std::int64_t time, PortIndex port) {
-  const std::uint64_t spread = (static_cast<std::uint64_t>(time) << 16 | port) * 0x9e3779b97f4a7c15;
-  const auto shuffle = static_cast<std::uint32_t>((spread ^ spread >> 32) * 0xd1342543de82ef95 >> 50);
-  return first_frame_rank | shuffle << 16 | port;
+constexpr std::uint64_t shuffle_key(PortIndex port) { return mix(golden_gamma * (port + 1)) | 1; }
+constexpr EventRank frame_rank(std::int64_t time, PortIndex port, std::uint64_t port_key) {
+  const std::uint64_t spread = static_cast<std::uint64_t>(time) * port_key;
+  return first_frame_rank | static_cast<std::uint32_t>(spread * spread >> 50) << 16 | port;
 }
 
 struct Event {

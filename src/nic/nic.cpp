@@ -173,7 +173,7 @@ void Nic::kick(PortIndex index) {
   const int priority = packet.priority();
   Lane& lane = port.lanes[priority];
   ++workspace_.tally.made;
-  if (port.link.is_free(context_.now()) && !port.link.is_stopped(priority)) {
+  if (port.link.can_send_at_once(context_.now(), priority)) {
     ++lane.frames;
     lane.bytes += packet.bytes;
     return port.link.transmit(context_, packet, priority);

@@ -30,7 +30,7 @@ void Transceiver::pause_peer(int priority, bool stop) {
   state.peer_paused.bits ^= PrioritySet::only(priority).bits;
   state.classes[priority].peer_paused_since = workspace_->context.now();
   const bool link_stays_paused = state.peer_paused.bits != (stop ? PrioritySet::only(priority).bits : 0);
-  if (profile().flow_control == FlowControl::pause && link_stays_paused) return;
+  if (state.flow_control == FlowControl::pause && link_stays_paused) return;
   state.to_announce.add(priority);
   request_control_frame();
 }
@@ -60,7 +60,6 @@ void Transceiver::on_refresh_timer() {
 void Transceiver::send_control_frame() {
   Detail& state = *detail_;
   Context& context = workspace_->context;
-  const PortProfile& own = profile();
   Packet frame{.bytes = static_cast<std::uint16_t>(WireSettings::least_frame.count)};
   if (state.to_announce.empty()) {
     const int priority = std::countr_zero(state.credits_due.bits);
@@ -71,10 +70,10 @@ void Transceiver::send_control_frame() {
     frame.psn = std::exchange(state.classes[priority].credits_owed, 0);
   } else {
     // Every frame renews all standing pauses, so that one timer serves them.
-    frame.kind = own.flow_control == FlowControl::pause ? Kind::pause : Kind::pfc;
+    frame.kind = state.flow_control == FlowControl::pause ? Kind::pause : Kind::pfc;
     frame.psn = state.peer_paused.bits;
     frame.qp = std::exchange(state.to_announce, {}).bits | frame.psn;
-    frame.payload = own.settings ? own.settings->pfc.quanta : UINT16_MAX;
+    frame.payload = state.quanta;
     if (frame.psn != 0) {
       ++state.classes[std::countr_zero(frame.psn)].pauses_sent;
       state.refresh_at = context.now() + serialiser_.time_of(frame.payload * quantum_bytes / 2);
@@ -86,8 +85,7 @@ void Transceiver::send_control_frame() {
   ++workspace_->tally.made;
   busy_until = context.now() + serialiser_.take(frame.bytes + gap_);
   if (state.tap != nullptr) state.tap->push_back({context.now(), frame});
-  const Port& link = fabric_->ports[id_];
-  context.send_frame(peer_, busy_until + link.delay + fabric_->profile(link.peer).reaction, frame);
+  context.send_frame(peer_, busy_until + state.control_flight, frame);
 }
 
 void Transceiver::update_stopped() {
@@ -107,7 +105,6 @@ void Transceiver::update_stopped() {
 void Transceiver::on_control_frame(const Packet& frame) {
   ++workspace_->tally.absorbed;
   Detail& state = detail();
-  const PortProfile& own = profile();
   if (frame.kind == Kind::credit) {
     const PortProfile& peer = fabric_->profile(fabric_->ports[id_].peer);
     const std::int64_t credits = state.classes[frame.qp].credits += frame.psn;
@@ -116,8 +113,8 @@ void Transceiver::on_control_frame(const Packet& frame) {
   }
   if (frame.psn != 0) ++state.classes[std::countr_zero(frame.psn)].pauses_received;
   const bool whole_link = frame.kind == Kind::pause;
-  if (whole_link != (own.flow_control == FlowControl::pause)) return;
-  const unsigned named = whole_link ? 0xff : frame.qp & own.lossless.bits;
+  if (whole_link != (state.flow_control == FlowControl::pause)) return;
+  const unsigned named = whole_link ? 0xff : frame.qp & state.lossless.bits;
   const unsigned stop = (whole_link && frame.psn != 0 ? 0xff : frame.psn) & named;
   state.paused.bits = (state.paused.bits & ~named) | stop;
   update_stopped();

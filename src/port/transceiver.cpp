@@ -34,6 +34,11 @@ Transceiver::Detail& Transceiver::detail() {
   if (!detail_) {
     detail_ = std::make_unique<Detail>();
     detail_->random = Random(key_of(fabric_->seed, purpose("link"), id_));
+    const Port& link = fabric_->ports[id_];
+    if (link.peer != no_id) detail_->control_flight = link.delay + fabric_->profile(link.peer).reaction;
+    detail_->flow_control = profile().flow_control;
+    detail_->lossless = profile().lossless;
+    detail_->quanta = profile().settings ? profile().settings->pfc.quanta : UINT16_MAX;
   }
   return *detail_;
 }

@@ -35,6 +35,10 @@ class alignas(64) Transceiver {
   bool wake_pending = false;  // a port_free timer is set
 
   bool is_free(Time now) const { return busy_until <= now && !wake_pending; }
+  // One branch, where three would each be hard to predict.
+  bool can_send_at_once(Time now, int queue) const {
+    return (static_cast<int>(busy_until > now) | static_cast<int>(wake_pending) | (stopped_ >> queue & 1)) == 0;
+  }
   std::uint16_t stopped_queues() const { return stopped_; }
   bool is_stopped(int queue) const { return (stopped_ >> queue & 1) != 0; }
   bool has_control_frame() const { return control_pending_; }

@@ -6,21 +6,26 @@
 
 namespace nodrop {
 
-struct Transceiver::Detail {
+struct alignas(64) Transceiver::Detail {
   struct Class {
     Time pause_ends;
     Time stopped_since;
     Time stopped_total;
     Time peer_paused_since;
-    std::int64_t credits = 0;
-    std::int64_t credits_owed = 0;
-    std::int64_t virtual_time = 0;
     std::int64_t pauses_sent = 0;
     std::int64_t pauses_received = 0;
+    std::int64_t virtual_time = 0;
+    std::int64_t credits = 0;
+    std::int64_t credits_owed = 0;
     std::int64_t dropped = 0;
     std::int64_t watchdog_trips = 0;
   };
-  std::array<Class, priority_count> classes;
+
+  // Copies of what every pause frame needs, so that it does not wait for the fabric's tables.
+  Time control_flight;
+  FlowControl flow_control{};
+  PrioritySet lossless;
+  std::uint16_t quanta = 0;
 
   PrioritySet paused;
   PrioritySet ignored;
@@ -42,6 +47,8 @@ struct Transceiver::Detail {
   Time deaf_until;  // frames that were sent while the link was down are still arriving
   double loss = 0;
   Random random;
+
+  std::array<Class, priority_count> classes;
 };
 
 }  // namespace nodrop

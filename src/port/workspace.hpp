@@ -31,8 +31,9 @@ class CellQueue {
 
   void push(Cell* cell) {
     cell->next = nullptr;
-    (head_ == nullptr ? head_ : tail_->next) = cell;
-    tail_ = cell;
+    Cell** const link = head_ == nullptr ? &head_ : tail_;
+    *link = cell;
+    tail_ = &cell->next;
   }
 
   Cell* pop() {
@@ -44,7 +45,7 @@ class CellQueue {
 
  private:
   Cell* head_ = nullptr;
-  Cell* tail_ = nullptr;
+  Cell** tail_ = nullptr;  // the last cell's `next`
 };
 
 // What the nodes of one partition share. Every packet is counted when it is made and when it ends.

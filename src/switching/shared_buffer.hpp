@@ -92,6 +92,10 @@ class SharedBuffer {
     return std::max(std::min(queue.limit, queue.reserve + dynamic), queue.reserve);
   }
 
+  bool is_within_cap(const EgressLimits& queue, std::int64_t bytes) const {
+    return (queue.alpha == 0 && bytes <= queue.limit) || bytes <= cap_of(queue);
+  }
+
   bool admit_lossy(EgressLimits& queue, std::int64_t charge) {
     const std::int64_t growth = std::clamp<std::int64_t>(queue.lossy_held + charge - queue.reserve, 0, charge);
     if (growth > free_) return false;

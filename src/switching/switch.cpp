@@ -15,7 +15,9 @@ namespace {
 }  // namespace
 
 inline int Switch::classify(PortIndex in, const Packet& packet) const {
-  return ports_class_alike_ ? priorities_[packet.dscp()] : classify_slowly(in, packet);
+  if (ports_class_alike_) [[likely]]
+    return priorities_[packet.dscp()];
+  return classify_slowly(in, packet);
 }
 
 inline Cell& Switch::hold(PortIndex in, const Packet& packet, int priority) {
@@ -28,45 +30,52 @@ inline Cell& Switch::hold(PortIndex in, const Packet& packet, int priority) {
   return cell;
 }
 
-[[gnu::always_inline]] inline bool Switch::charge_now(Cell& cell) {
-  IngressGroup* group = cell.in == Cell::made_here ? nullptr : &ingress(cell.in, cell.group);
-  EgressQueue& queue = egress(cell.out, cell.priority());
-  cell.lossless = group != nullptr && group->lossless;
-  if (queue.queued + cell.charge > buffer_.cap_of(queue.limits)) [[unlikely]] {
-    if (!cell.lossless || !queue.never_drops_lossless) {
+// `group` is null for a packet that was made here.
+[[gnu::always_inline]] inline bool Switch::charge_now(Cell& cell, IngressGroup* group, EgressQueue& queue) {
+  const std::int64_t charge = cell.charge;
+  const bool lossless = cell.lossless = group != nullptr && group->lossless;
+  if (!buffer_.is_within_cap(queue.limits, queue.queued + charge)) [[unlikely]] {
+    if (!lossless || !queue.never_drops_lossless) {
       drop(cell, DropCause::egress_limit);
       return false;
     }
   }
-  if (!cell.lossless) {
-    if (buffer_.admit_lossy(queue.limits, cell.charge)) return true;
+  if (!lossless) [[unlikely]] {
+    if (buffer_.admit_lossy(queue.limits, charge)) return true;
     drop(cell, DropCause::buffer);
     return false;
   }
-  const SharedBuffer::Room room = buffer_.admit(*group, cell.charge);
-  if (room == SharedBuffer::Room::shared) [[likely]]
-    return true;
-  if (!group->xoff) {
-    group->xoff = true;
+  const SharedBuffer::Room room = buffer_.admit(*group, charge);
+  return room == SharedBuffer::Room::shared || charge_beyond_shared(cell, *group, room);
+}
+
+bool Switch::charge_beyond_shared(Cell& cell, IngressGroup& group, SharedBuffer::Room room) {
+  if (!group.xoff) {
+    group.xoff = true;
     ports_[cell.in].pause_peer(cell.group, true);
   }
   if (room == SharedBuffer::Room::headroom) return true;
   const PortIndex in = cell.in;
   const int priority = cell.group;
   drop(cell, DropCause::headroom);
-  if (group->held + group->in_headroom == 0) resume(in, priority);  // no departure would ever do it
+  if (group.held + group.in_headroom == 0) resume(in, priority);  // no departure would ever do it
   return false;
 }
 
-[[gnu::always_inline]] inline void Switch::release_now(const Cell& cell) {
-  if (!cell.lossless) return buffer_.release_lossy(lanes_[cell.priority()].egress[cell.out].limits, cell.charge);
-  IngressGroup& group = lanes_[cell.group].ingress[cell.in];
+[[gnu::always_inline]] inline void Switch::release_now(const Cell& cell, const Lane& of_group) {
+  if (!cell.lossless) [[unlikely]]
+    return buffer_.release_lossy(lanes_[cell.priority()].egress[cell.out].limits, cell.charge);
+  IngressGroup& group = of_group.ingress[cell.in];
   buffer_.release(group, cell.charge);
   if (group.xoff && SharedBuffer::may_resume(group, buffer_.free_shared())) resume(cell.in, cell.group);
 }
 
-bool Switch::charge(Cell& cell) { return charge_now(cell); }
-void Switch::release(const Cell& cell) { release_now(cell); }
+bool Switch::charge(Cell& cell) {
+  IngressGroup* group = cell.in == Cell::made_here ? nullptr : &ingress(cell.in, cell.group);
+  return charge_now(cell, group, egress(cell.out, cell.priority()));
+}
+
+void Switch::release(const Cell& cell) { release_now(cell, lanes_[cell.group]); }
 
 void Switch::mark(Cell& cell) {
   if (cell.packet.ecn() != Ecn::capable) return;
@@ -78,24 +87,21 @@ void Switch::mark(Cell& cell) {
 }
 
 template <bool Extended>
-[[gnu::always_inline]] inline void Switch::push(Cell& cell) {
-  EgressQueue& queue = lanes_[cell.priority()].egress[cell.out];
-  Transceiver& port = ports_[cell.out];
+[[gnu::always_inline]] inline void Switch::push(Cell& cell, EgressQueue& queue, Transceiver& port, int priority) {
   if (queue.marks_on_enqueue && cell.packet.ecn() == Ecn::capable && queue.marker.picks(queue.queued, random_))
     mark(cell);
   (Extended && cell.queue >= priority_count ? queue.express : queue.cells).push(&cell);
   queue.queued += cell.charge;
   queue.peak = std::max(queue.peak, queue.queued);
-  port.backlog |= 1U << cell.priority();
-  if (!port.is_stopped(cell.queue)) port.wake_when_free(context_);
+  port.backlog |= 1U << priority;
+  if (!port.wake_pending && !port.is_stopped(priority)) port.wake_when_free(context_);
   if constexpr (Extended) {
     for (const auto& mechanism : mechanisms_) mechanism->on_enqueued(cell);
   }
 }
 
 void Switch::enqueue(Cell& cell) {
-  lane(cell.priority());
-  push<true>(cell);
+  push<true>(cell, egress(cell.out, cell.priority()), ports_[cell.out], cell.priority());
 }
 
 Cell& Switch::pop(PortIndex index, int priority) {
@@ -103,7 +109,7 @@ Cell& Switch::pop(PortIndex index, int priority) {
   Cell& cell = *(queue.express.empty() ? queue.cells : queue.express).pop();
   queue.queued -= cell.charge;
   if (queue.cells.empty() && queue.express.empty()) ports_[index].backlog &= ~(1U << priority);
-  release_now(cell);
+  release(cell);
   for (const auto& mechanism : mechanisms_) mechanism->on_dequeued(cell);
   return cell;
 }
@@ -140,11 +146,12 @@ template <bool Extended>
       if (contested) port.charge(priority, cell.packet.bytes);
       return depart(cell);
     }
-    EgressQueue& queue = lanes_[priority].egress[index];
+    const Lane& served = lanes_[priority];
+    EgressQueue& queue = served.egress[index];
     Cell& cell = *queue.cells.pop();
     queue.queued -= cell.charge;
     port.backlog ^= queue.cells.empty() ? 1U << priority : 0;
-    release_now(cell);
+    release_now(cell, served);
     if (queue.queued > queue.marker.min && !queue.marks_on_enqueue && cell.packet.ecn() == Ecn::capable &&
         queue.marker.picks(queue.queued, random_)) {
       mark(cell);
@@ -161,8 +168,8 @@ template <bool Extended>
 
 void Switch::accept(Cell& cell) {
   const Transceiver& port = ports_[cell.out];
-  if (port.is_free(context_.now()) && !port.is_stopped(cell.queue)) return depart(cell);
-  if (charge_now(cell)) push<true>(cell);
+  if (port.can_send_at_once(context_.now(), cell.queue)) return depart(cell);
+  if (charge(cell)) enqueue(cell);
 }
 
 void Switch::forward(Cell& cell) {
@@ -217,13 +224,16 @@ void Switch::receive(PortIndex in, const Packet& packet) {
   --packet.ttl;
   const int priority = classify(in, packet);
   Transceiver& port = ports_[out];
-  if (port.is_free(context_.now()) && !port.is_stopped(priority)) {
-    count_frame(egress(out, priority), packet);
+  const Lane& used = lane(priority);
+  EgressQueue& queue = used.egress[out];
+  if (port.can_send_at_once(context_.now(), priority)) {
+    count_frame(queue, packet);
     return port.transmit(context_, packet, priority);
   }
+  IngressGroup& group = used.ingress[in];
   Cell& cell = hold(in, packet, priority);
   cell.out = out;
-  if (charge_now(cell)) push<false>(cell);
+  if (charge_now(cell, &group, queue)) push<false>(cell, queue, port, priority);
 }
 
 template <bool Extended>
@@ -250,10 +260,12 @@ void Switch::prefetch(std::size_t events) const {
   __builtin_prefetch(groups_);
   if (2 * events < ports_.size() || first_egress_ == nullptr) return;
   prefetch_lines(row_, 4);
-  for (std::size_t index = 0; index < ports_.size(); ++index) {
-    __builtin_prefetch(&ports_[index]);
-    prefetch_lines(first_egress_ + index, 2);
-    __builtin_prefetch(first_ingress_ + index);
+  const EgressQueue* queue = first_egress_;
+  const IngressGroup* group = first_ingress_;
+  for (const Transceiver& port : ports_) {
+    __builtin_prefetch(&port);
+    prefetch_lines(queue++, 2);
+    __builtin_prefetch(group++);
   }
 }
 

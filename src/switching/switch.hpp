@@ -131,12 +131,13 @@ class Switch final : public Actor {
   void receive(PortIndex in, const Packet& packet);
   void on_other_timer(std::uint32_t id);
   Cell& hold(PortIndex in, const Packet& packet, int priority);
-  bool charge_now(Cell& cell);
-  void release_now(const Cell& cell);
+  bool charge_now(Cell& cell, IngressGroup* group, EgressQueue& queue);
+  bool charge_beyond_shared(Cell& cell, IngressGroup& group, SharedBuffer::Room room);
+  void release_now(const Cell& cell, const Lane& of_group);
   void resume(PortIndex index, int priority);
   void depart(Cell& cell);
   template <bool Extended>
-  void push(Cell& cell);
+  void push(Cell& cell, EgressQueue& queue, Transceiver& port, int priority);
   template <bool Extended>
   void serve(PortIndex index);
   Cell& pop(PortIndex index, int priority);

@@ -76,7 +76,10 @@ struct alignas(16) Packet {
   void set_ecn(Ecn code) { tos = (tos & ~3) | static_cast<int>(code); }
   std::uint64_t flow() const { return std::uint64_t{src} << 32 | qp; }
   bool is_routed() const { return kind <= Kind::feedback; }
-  bool carries_payload() const { return kind == Kind::data || kind == Kind::contribution || kind == Kind::result; }
+  bool carries_payload() const {
+    constexpr unsigned kinds = 1 << int(Kind::data) | 1 << int(Kind::contribution) | 1 << int(Kind::result);
+    return (kinds >> static_cast<int>(kind) & 1) != 0;
+  }
 };
 static_assert(sizeof(Packet) == 32);
 

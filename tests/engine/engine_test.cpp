@@ -21,7 +21,8 @@ TEST(FrameRank, PutsEachPortFirstEquallyOften) {
       std::vector<int> firsts(ports);
       for (int tick = 0; tick < ticks; ++tick) {
         EventRank least = UINT32_MAX;
-        for (PortIndex port = 1; port <= ports; ++port) least = std::min(least, frame_rank(tick * frame_time, port));
+        for (PortIndex port = 1; port <= ports; ++port)
+          least = std::min(least, frame_rank(tick * frame_time, port, shuffle_key(port)));
         ++firsts[static_cast<PortIndex>(least) - 1];
       }
       for (const int count : firsts) EXPECT_NEAR(count, static_cast<double>(ticks) / ports, 300) << ports;  // 4 sigma
