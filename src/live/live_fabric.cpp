@@ -67,7 +67,7 @@ bool LiveFabric::advance(Time until) {
       for (Attachment& attachment : attachments_) attachment.on_links_changed();
     }
     const Time step = std::min(until, next_change());
-    machine_.engine().run_until(step, [] { return false; });
+    machine_.run_until(step, [] { return false; });
     empty_taps();
     record(machine_.take_ended_flows());
     for (Observer* observer : observers_) {

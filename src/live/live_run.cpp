@@ -15,6 +15,7 @@
 #include "core/limits.hpp"
 #include "core/quantity_text.hpp"
 #include "core/table.hpp"
+#include "formats/config/origins.hpp"
 #include "live/console.hpp"
 #include "live/devices/descriptor.hpp"
 #include "simulation/model.hpp"
@@ -215,6 +216,7 @@ LiveResults run_live(const Model& model, LiveOptions options) {
   findings.insert(findings.end(), own.begin(), own.end());
   add_balance_results(model, collisions, live.results);
   explain(model, live.results, slow.flows());
+  point_at_configurations(model.scenario, model.fabric, findings);
   const std::vector<Finding> unmet = unmet_expectations(model.scenario.expect, summary_value(model, live.results));
   findings.insert(findings.begin(), unmet.begin(), unmet.end());
   return live;
