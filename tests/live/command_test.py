@@ -149,7 +149,8 @@ class Sockets(LiveTest):
         self.assertIn(b"\x1b[r", shown)
 
     def test_simulated_traffic_runs_on_the_slowed_clock_as_it_does_without(self):
-        self.write("s.toml", STAR + 'stop = "5ms"\ntraffic = [{ kind = "incast", from = "1-2", to = 0, size = "100KB" }]')
+        self.write("s.toml", STAR + """stop = "5ms"
+            traffic = [{ kind = "incast", from = "1-2", to = 0, size = "100KB" }]""")
         done = self.call("live", "s.toml", "--attach=1=qemu:a", "--slow=100", "--every=50ms", "--json")
         summary = json.loads(done.stdout)
         self.assertEqual(summary["fct_us"], self.ask("run", "s.toml")["fct_us"])
@@ -186,7 +187,8 @@ class Sockets(LiveTest):
 class Refusals(LiveTest):
     def test_bad_options(self):
         self.write("s.toml", STAR)
-        for flags, message in [("", "--attach"), ("--attach=host0", "HOST=KIND:NAME"), ("--attach=hots0=qemu:a", "host0"),
+        for flags, message in [("", "--attach"), ("--attach=host0", "HOST=KIND:NAME"),
+                               ("--attach=hots0=qemu:a", "host0"),
                                ("--attach=0=qeum:a", '"qemu"?'), ("--attach=0=netns:a/b", "cannot name a namespace"),
                                ("--attach=0=tap:" + "x" * 16, "cannot name a device"),
                                ("--attach=0=qemu:a --attach=0=qemu:b", "attached twice"),

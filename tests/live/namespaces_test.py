@@ -213,7 +213,7 @@ class Namespaces(LiveTest):
             self.assertFalse(exists(1))
 
     def test_a_failed_start_leaves_nothing(self):
-        self.call("live", self.write("s.toml", STAR), f"--attach=0={namespaces(1)[0]}", "--attach=1=qemu:no/such/folder",
+        self.call("live", self.write("s.toml", STAR), f"--attach=0=netns:{name_of(0)}", "--attach=1=qemu:no/folder",
                   status=2)
         self.assertFalse(exists(0))
 

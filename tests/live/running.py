@@ -39,7 +39,8 @@ class Live:
     def __init__(self, test, arguments, wrapper):
         self.log = test.folder / "live.log"
         with open(self.log, "w") as log:
-            self.process = test.spawn(*wrapper, PROGRAM, "live", *arguments, "--json", stdin=subprocess.PIPE, stderr=log)
+            self.process = test.spawn(*wrapper, PROGRAM, "live", *arguments, "--json", stdin=subprocess.PIPE,
+                                      stderr=log)
         self.heard = 0
 
     def expect(self, text):
