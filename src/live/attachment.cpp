@@ -55,8 +55,10 @@ bool Attachment::read_frames() {
 void Attachment::send_frames() {
   if (std::exchange(connections_, device_->connections()) != device_->connections()) {
     knows_mac_ = false;
+    sent_blindly_.clear();
     announce();
   }
+  if (asker_) ask_for_mac(*std::exchange(asker_, std::nullopt));
   if (batch_size_ == 0) return;
   engine_.act(host_, [this] {
     for (std::size_t i = 0; i < batch_size_; ++i) {
@@ -78,8 +80,7 @@ std::optional<Rejection> Attachment::take_in(std::string& frame) {
     const bool is_probe = arp != nullptr && arp->sender == 0;  // RFC 5227
     if ((ip != nullptr ? ip->from : arp->sender) != fabric_.addresses[host_] && !is_probe)
       return Rejection::wrong_source;
-    traffic_.learn_mac(host_, parsed.source_mac);
-    knows_mac_ = true;
+    learn_mac(parsed.source_mac);
   }
   if (ip != nullptr) {
     const std::optional<HostId> to = traffic_.host_at(ip->to);
@@ -115,6 +116,17 @@ void Attachment::answer(const ArpFrame& arp, std::optional<std::uint16_t> tag) {
 void Attachment::ask_for_mac(std::uint32_t asker) {
   const PortId port = fabric_.ports[link_].peer;
   device_->write(arp_frame({true, traffic_.mac_of(port), asker, fabric_.addresses[host_]}, broadcast_mac));
+}
+
+// The endpoint has ignored the frames that went to another address.
+void Attachment::learn_mac(std::uint64_t mac) {
+  traffic_.learn_mac(host_, mac);
+  if (std::exchange(knows_mac_, true)) return;
+  for (std::string& frame : std::exchange(sent_blindly_, {})) {
+    if (octets_at(frame, 0, 6) == mac) continue;
+    set_mac_addresses(frame, octets_at(frame, 6, 6), mac);
+    device_->write(frame);
+  }
 }
 
 // An agent that has just started should not wait for the next announcement, but two must not answer each other for
@@ -198,13 +210,18 @@ bool Attachment::takes(PortIndex in, const Packet& packet) {
   ++account_.delivered;
   delivered_payload_.count += packet.payload;
   services_.on_delivery(context.now());
-  if (!knows_mac_ && account_.delivered % frames_per_batch == 1) ask_for_mac(fabric_.addresses[packet.src]);
 
   // A lossless priority has been paused by now, unless the switch ignores pauses.
   const bool lossless = fabric_.profile(own).lossless.has(packet.priority());
   if (device_->unwritten() > room) device_->flush();
   const bool fits = device_->unwritten() <= room + (lossless ? 16_MB : 0_B);
-  if (!fits || !device_->write(outgoing_)) ++account_.lost_receiving;
+  if (!fits || !device_->write(outgoing_)) {
+    ++account_.lost_receiving;
+  } else if (!knows_mac_) {
+    asker_ = fabric_.addresses[packet.src];
+    if (sent_blindly_.size() == frames_per_batch) sent_blindly_.pop_front();
+    sent_blindly_.push_back(outgoing_);
+  }
   set_pauses(context.now());
   return true;
 }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <deque>
 #include <memory>
 #include <string>
 #include <vector>
@@ -73,6 +74,7 @@ class Attachment final : public NicOutlet {
   void obey(const PauseFrame& pause);
   void meet(const LldpFrame& lldp);
   void ask_for_mac(std::uint32_t asker);
+  void learn_mac(std::uint64_t mac);
   void write_local(PortId port, const std::string& frame);
   void set_pauses(Time now);
   PortId live_link() const;
@@ -98,7 +100,9 @@ class Attachment final : public NicOutlet {
   int connections_ = 0;
   bool has_carrier_ = true;
   bool knows_mac_ = false;
-  Time next_answer_;  // to LLDP
+  std::deque<std::string> sent_blindly_;  // the latest frames, while its MAC address is a guess
+  std::optional<std::uint32_t> asker_;    // the sender of the last, if no ARP request has followed it
+  Time next_answer_;                      // to LLDP
   FrameAccount account_;
   Bytes delivered_payload_;
 };

@@ -62,7 +62,8 @@ std::string remedy(const Endpoint& endpoint, const std::error_code& error) {
   }
   if (error == std::errc::operation_not_permitted || error == std::errc::permission_denied) {
     return fmt::format(
-        "run it as root (sudo) or with {}, or attach a guest with HOST=qemu:SOCKET, which needs no rights",
+        "run it as root (sudo; a container must grant {}), or attach a guest with HOST=qemu:SOCKET, which needs no "
+        "rights",
         endpoint.kind == Endpoint::Kind::tap ? "CAP_NET_ADMIN" : "CAP_NET_ADMIN and CAP_SYS_ADMIN");
   }
   if (error == std::errc::device_or_resource_busy) return "that device exists: choose another name";

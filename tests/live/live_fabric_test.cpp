@@ -61,6 +61,21 @@ TEST(LiveFabric, ThePortAnswersArpForOtherHostsOnly) {
   EXPECT_EQ(std::get<ArpFrame>(reply.content).sender_mac, mac_address_of(bed.port("leaf0", "host0")));
 }
 
+// As a guest that is still booting, it misses the first request.
+TEST(LiveFabric, ThePortAsksASilentEndpointForItsAddressAndThenSendsAgain) {
+  Testbed bed(star(2), 2);
+  for (const int requests : {1, 2}) {
+    bed.send(0, datagram({}));
+    bed.run(10_us);
+    EXPECT_THAT(bed.received<ArpFrame>(1), SizeIs(requests));
+  }
+  bed.device(1).received.clear();
+  bed.send(1, arp_frame({false, endpoint_mac(1), host_address(1), host_address(0)}, 2));
+  bed.run(10_us);
+  EXPECT_THAT(bed.device(1).received,
+              ::testing::AllOf(SizeIs(2), ::testing::Each(::testing::StartsWith(octets(endpoint_mac(1), 6)))));
+}
+
 TEST(LiveFabric, ASimulatedHostAnswersPingsAndSwallowsTheRest) {
   Testbed bed(two_leaves(), 1);
   bed.send(0, ping({.to = 3}));
