@@ -1,6 +1,6 @@
 JOBS ?= $(shell getconf _NPROCESSORS_ONLN)
 
-.PHONY: all demo test lint format clean
+.PHONY: all demo test test-rdma lint format clean
 
 all:
 	@scripts/install-packages build
@@ -15,6 +15,11 @@ test:
 	@cmake --preset release -DNODROP_TESTS=ON >/dev/null
 	@cmake --build build -j $(JOBS)
 	@ctest --test-dir build -j $(JOBS) --output-on-failure
+
+# Slow, and not part of CI: two QEMU guests with Soft-RoCE. It downloads Debian's kernel into build/guest.
+test-rdma: all
+	@scripts/install-packages test rdma
+	PYTHONPATH=tests/support /usr/bin/python3 -B tests/live/soft_roce.py
 
 lint:
 	@scripts/install-packages build test lint

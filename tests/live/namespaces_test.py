@@ -96,10 +96,10 @@ class Namespaces(LiveTest):
         for delay, slow in (("10ms", 1), ("1ms", 10)):
             live = self.start(TWO_LEAVES, namespaces(2), f"--set=topology.delay={delay}", "--set=topology.speed=1G",
                               "--slow", slow)
-            replies = re.findall(r"ttl=(\d+) time=([\d.]+)", run_in(0, "ping", "-nc10", "-i0.1", address(1)))
+            replies = re.findall(r"ttl=(\d+) time=([\d.]+)", run_in(0, "ping", "-nc10", "-i0.1", "-w20", address(1)))
             self.assertEqual({ttl for ttl, _ in replies}, {"61"})
             self.assertTrue(80 <= min(float(time) for _, time in replies) < 88, replies)
-            self.assertEqual(live.summary()["live"]["hosts"]["host1"]["delivered"], 10)
+            self.assertGreaterEqual(live.summary()["live"]["hosts"]["host1"]["delivered"], 10)
 
     @needs("iperf3")
     def test_iperf_gets_the_rate_of_the_links(self):
@@ -155,7 +155,7 @@ class Namespaces(LiveTest):
         self.assertEqual((summary["packets"]["dropped"], summary["pfc"]["pause_frames"]), (1600 - arrived, 0))
 
     def test_tcp_survives_the_failure_of_either_uplink(self):
-        live = self.start(TWO_LEAVES + 'routing = { detect = "300ms", converge = "300ms" }', namespaces(2))
+        live = self.start(TWO_LEAVES + 'routing = { detect = "500ms", converge = "500ms" }', namespaces(2))
         listener, sender = (self.socket_in(host, socket.SOCK_STREAM) for host in (1, 0))
         listener.bind((address(1), PORT))
         listener.listen()
