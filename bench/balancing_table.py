@@ -31,7 +31,7 @@ TRAFFIC = {
 }
 
 SELECTIVE = "nic.recovery=selective"
-METHODS = {
+METHODS: dict[str, list[str]] = {
     "`ecmp`": [],
     "`flow`": ["switch.balance.mode=flow"],
     "`flowlet`": ["switch.balance.mode=flowlet"],

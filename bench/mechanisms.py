@@ -94,7 +94,8 @@ COMPARISONS = {
     "presets": Comparison("nic", "congestion-controls", [goodput("incast"), WAIT, PAUSES], {
         f"{speed}G, {preset}": f"topology.speed={speed}G traffic.incast.size={size} nic.cc=dcqcn "
                                f"nic.dcqcn.preset={preset}"
-        for speed, size in ((25, "50MB"), (100, "200MB"), (800, "200MB")) for preset in ("default", "paper", "connectx")}),
+        for speed, size in ((25, "50MB"), (100, "200MB"), (800, "200MB"))
+        for preset in ("default", "paper", "connectx")}),
     "recovery": Comparison("nic", "selective-repeat", [goodput("flow"), RESENT], {
         f"loss {loss}, {mode}": f"fault.errors.probability={loss} nic.recovery={mode}"
         for loss in ("0", "0.001") for mode in ("go-back-n", "selective")}),

@@ -30,7 +30,7 @@ def main() -> None:
         for name, settings in CASES.items():
             nodrop.write(settings)
             pairs = [(nodrop.run()[1], nodrop.run("--out", "out")[1]) for _ in range(arguments.repeats)]
-            plain, recorded = (min(usages, key=lambda usage: usage.cpu_s) for usages in zip(*pairs))
+            plain, recorded = (min((pair[side] for pair in pairs), key=lambda usage: usage.cpu_s) for side in (0, 1))
             page_mb = (Path(folder) / "out/report.html").stat().st_size / 1e6
             rows.append([name, f"{plain.cpu_s:.2f} s", f"{recorded.cpu_s / plain.cpu_s - 1:+.0%}",
                          f"{recorded.peak_mb - plain.peak_mb:+.0f} MB", f"{page_mb:.2f} MB"])

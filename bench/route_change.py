@@ -13,7 +13,7 @@ from measure import Nodrop, Settings, parser_for, table
 CHANGES = 10
 LEAF_SPINE: Settings = {"kind": "leaf-spine", "leaves": 128, "spines": 64, "hosts_per_leaf": 64}
 FAT_TREE: Settings = {"kind": "fat-tree", "k": 32}
-CASES = [
+CASES: list[tuple[str, Settings, str]] = [
     ("leaf-spine, 192 switches", LEAF_SPINE, "ecmp"),
     ("the same, dual-homed: 320 switches", {**LEAF_SPINE, "leaves": 256, "dual_homed": True}, "ecmp"),
     ("fat tree, 1,280 switches", FAT_TREE, "ecmp"),

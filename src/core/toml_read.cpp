@@ -27,7 +27,8 @@ void refuse_deep_keys(std::string_view text, const std::string& file) {
     const char c = text[i];
     if (c == '\n') {
       ++line;
-      dots = quote = 0;
+      dots = 0;
+      quote = 0;
     } else if (quote != 0) {
       if (c == '\\' && quote == '"') ++i;
       if (c == quote && quote != '#') quote = 0;

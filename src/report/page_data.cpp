@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cmath>
 #include <functional>
 #include <numeric>
 
@@ -22,7 +23,7 @@ namespace {
 
 constexpr std::size_t ports_shown = 16;
 
-double rounded(double value) { return static_cast<double>(static_cast<std::int64_t>(value * 1000 + 0.5)) / 1000; }
+double rounded(double value) { return std::round(value * 1000) / 1000; }
 
 template <class Settings>
 std::string settings_text(const std::string& table, Settings settings) {

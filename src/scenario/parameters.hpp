@@ -48,6 +48,7 @@ class Parameters {
 
   // One of `words`, which are in the order of the enumeration.
   template <class Enum>
+  // NOLINTNEXTLINE(performance-unnecessary-value-param): they are moved
   Parameter& choice(std::string key, Enum& field, std::vector<std::string> words, std::string help) {
     return add_choice(
         std::move(key), std::move(words), std::move(help), [&field](int index) { field = static_cast<Enum>(index); },

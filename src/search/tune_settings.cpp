@@ -1,5 +1,7 @@
 #include "search/tune_settings.hpp"
 
+#include <fmt/core.h>
+
 #include "core/text.hpp"
 #include "core/toml.hpp"
 #include "scenario/reference.hpp"
@@ -10,7 +12,8 @@ namespace nodrop {
 namespace {
 
 void add_axes(const std::string& key, const Value& value, std::vector<Axis>& axes) {
-  for (const auto& [inner, member] : value.members()) add_axes(key + (key.empty() ? "" : ".") + inner, member, axes);
+  for (const auto& [inner, member] : value.members())
+    add_axes(key.empty() ? inner : fmt::format("{}.{}", key, inner), member, axes);
   if (value.is_table() || value.is_null()) return;
   if (key.empty())
     throw InputError(value.place, "tune.vary must be a table", R"(write vary.nic.ack_every = "1..64:x2")");

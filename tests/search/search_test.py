@@ -101,7 +101,8 @@ class TuneTest(ProgramTest):
         self.assertEqual((self.folder / "t.toml").read_text(), MARKS_TOO_EARLY.replace(
             'min = "1KB"', f'min = "{after["switch.ecn.min"]}"').replace('"2KB"', f'"{after["switch.ecn.max"]}"'))
         self.assertLess(self.ask("run", "t.toml")["end_us"], 1.1 * 4e6 * 8 / 100e3)
-        self.assertEqual(self.ask("tune", "s.toml", "--budget", 40, "--keys", "ecn.min,ecn.max", "--threads", 1), result)
+        alone = self.ask("tune", "s.toml", "--budget", 40, "--keys", "ecn.min,ecn.max", "--threads", 1)
+        self.assertEqual(alone, result)
 
     def test_a_lone_flow_leaves_nothing_to_gain(self):
         text = MARKS_TOO_EARLY.replace('"1-4"', "1").replace('"1KB"', '"100KB"').replace('"2KB"', '"400KB"')

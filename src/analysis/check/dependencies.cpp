@@ -87,7 +87,8 @@ class Tracer {
       follow(to, [&](std::uint32_t buffer, std::uint32_t fork, const Source&) { add_edge(buffer, fork); });
     }
     std::vector<std::uint32_t> cycle = shortest_cycle(graph_);
-    if (!cycle.empty() && vertices_[cycle.front()].port == no_id) std::ranges::rotate(cycle, cycle.begin() + 1);
+    if (!cycle.empty() && vertices_[cycle.front()].port == no_id)
+      std::rotate(cycle.begin(), cycle.begin() + 1, cycle.end());
     return {explain(cycle), {turn_lossy_.begin(), turn_lossy_.end()}};
   }
 

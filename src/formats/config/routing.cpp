@@ -101,6 +101,7 @@ void describe_vrfs(const std::vector<SwitchConfig>& switches, const Wiring& wiri
   for (const std::string& host : wiring.hosts) hosts[vrf_of[host]].push(host);
   if (hosts.size() < 2) return;
   std::vector<std::string> names;
+  names.reserve(hosts.size());
   for (const auto& [name, members] : hosts) names.push_back(name);
   const std::string meaning =
       fmt::format("hosts in the VRFs {} all reach each other, unless this is \"separate\"", abridged(names, 8));

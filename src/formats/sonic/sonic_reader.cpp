@@ -17,7 +17,7 @@ namespace {
 
 // "[BUFFER_PROFILE|name]" in older files is "name".
 std::string referred_name(const Value& reference) {
-  const std::string text = reference.text();
+  std::string text = reference.text();
   if (!text.starts_with('[') || !text.ends_with(']')) return text;
   const std::size_t start = text.find('|') + 1;
   return text.substr(start, text.size() - start - 1);
