@@ -115,8 +115,9 @@ COMPARISONS = {
         "PFC alone": "switch.scheduler.isolation=false",
         "PFC and DCQCN": "switch.scheduler.isolation=false nic.cc=dcqcn switch.ecn.min=100KB"}),
     "thresholds": Comparison("validation-claims", "dynamic-ecn", [goodput("incast"), WAIT], {
-        f"{low} to {4 * low} KB": f"switch.ecn.mode=static switch.ecn.min={low}KB traffic.incast.from=1-2"
-        for low in (5, 25, 100, 400, 1600)}),
+        f"{senders}:1, {low:,} to {4 * low:,} KB":
+            f"switch.ecn.mode=static switch.ecn.min={low}KB traffic.incast.from=1-{senders}"
+        for senders in (8, 2) for low in (5, 25, 100, 400, 1600)}),
     "egress": Comparison("validation-claims", "viq", [PEAK, DROPS], {
         f"limit {limit} KB": f"{NO_VIQ} switch.egress_limit={limit}KB" for limit in (800, 1100, 1200, 1650)}),
     "order": Comparison("validation-claims", "dynamic-ecn", [figure("marks", "packets.ecn_marked"), PAUSES], {

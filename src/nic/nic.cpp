@@ -169,6 +169,8 @@ void Nic::kick(PortIndex index) {
 }
 
 [[gnu::always_inline]] inline void Nic::send_reply_now(PortIndex index, const Packet& packet) {
+  if (has_several_ports_) [[unlikely]]
+    index = reply_port(index, packet.dst);
   NicPort& port = ports_[index];
   const int priority = packet.priority();
   Lane& lane = port.lanes[priority];

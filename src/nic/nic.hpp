@@ -175,6 +175,7 @@ class Nic : public Actor {
   void update_pauses();
 
   // nic_setup.cpp.
+  PortIndex reply_port(PortIndex in, HostId to) const;
   void receive_rare(PortIndex in, Packet& packet);
   void on_rare_timer(std::uint32_t id);
   void on_message(const Packet& packet);
@@ -193,6 +194,7 @@ class Nic : public Actor {
   std::uint8_t reply_stop_mask_;  // the priorities whose pause holds replies too
   bool has_bus_limit_ = false;
   bool is_slow_ = false;
+  bool has_several_ports_ = false;
   std::array<std::uint8_t, priority_count> dscp_{};
   HostId id_;
   // What the last queue pair to get a turn uses. They may dangle: they are only prefetched.

@@ -24,6 +24,7 @@ Nic::Nic(const Fabric& fabric, HostId host, const Paths& paths, const AlgorithmS
   ports_.reserve(fabric.nodes[host].port_count);
   for (const PortId id : fabric.ports_of(host)) ports_.push_back({Transceiver(fabric, id, workspace)});
   if (!ports_.empty()) cnp_interval_ = algorithms.dcqcn().cnp_interval.at(ports_[0].link.speed());
+  has_several_ports_ = ports_.size() > 1;
   has_bus_limit_ = settings_.pcie.has_value();
   if (settings_.pcie) bus_.set_rate(static_cast<double>(settings_.pcie->count));
   set_host_rate(std::nullopt);
@@ -48,6 +49,20 @@ void Nic::set_routes(const Routes& routes, bool final) {
     give_turn(*pair);
   }
   for (PortIndex index = 0; index < port_count(); ++index) on_port_changed(index);
+}
+
+// Under up-down routing a switch can be reached by a host that it has no route to.
+PortIndex Nic::reply_port(PortIndex in, HostId to) const {
+  if (to >= fabric_.host_count) return in;
+  const std::uint32_t destination = routes_->destinations()[to].class_id;
+  for (PortIndex step = 0; step < port_count(); ++step) {
+    const PortIndex index = (in + step) % port_count();
+    const PortId port = ports_[index].link.id();
+    if (!routes_->is_live(port)) continue;
+    const NodeId peer = fabric_.peer_node(port);
+    if (fabric_.is_host(peer) ? peer == to : routes_->row(peer)[destination] != Routes::unreachable) return index;
+  }
+  return in;
 }
 
 void Nic::on_port_changed(PortIndex index) { kick(index); }

@@ -21,7 +21,7 @@ void Nic::make_special_packet(QueuePair& pair, Packet& packet) {
 
   const QueuePair::Work& work = pair.work_of(psn);
   packet.psn = psn;
-  packet.flags |= work.flags;
+  packet.flags = (packet.flags & ~Packet::send_verb) | work.flags;
   pair.head.flags = (pair.head.flags & ~Packet::send_verb) | work.flags;
   const bool is_last = psn + 1 == work.end;
   if (is_last) {

@@ -84,19 +84,12 @@ timeout = "200us"
 converge = "30us"
 
 [monitor]
-queue_high = "20KB"
-queue_period = "15us"
+queue.high = "20KB"
+queue.period = "15us"
 """
 
-STORM = INCAST + """
-[[fault]]
-kind = "pause-storm"
-host = 7
-at = "10us"
-
-[nic]
-timeout = "10s"
-"""
+# Rank 1 waits for a message that rank 0 never sends.
+UNMATCHED = "num_ranks 2\nrank 0 {\nl1: calc 100\n}\nrank 1 {\nl1: recv 8b from 0 tag 1\n}\n"
 
 
 def without_cost(summary):
@@ -157,7 +150,9 @@ class SameBytes(MpiTest):
         self.assertEqual(summary["status"], "deadlock")
 
     def test_a_stall(self):
-        summary, _ = self.compare(self.write("s.toml", STORM), [3], status=1)
+        self.write("t.goal", UNMATCHED)
+        scenario = self.write("s.toml", FABRIC + '[[traffic]]\nkind = "trace"\nfile = "t.goal"\n')
+        summary, _ = self.compare(scenario, [3], status=1)
         self.assertEqual(summary["status"], "stalled")
 
     def test_a_stop_with_flows_under_way(self):

@@ -60,6 +60,21 @@ TEST(Acks, AWindowThatShrinksBetweenRequestsDoesNotHang) {
   EXPECT_EQ(summary["status"].string(), "completed");
 }
 
+// Up-down routing reaches hosts through a switch that has no route back to the sender.
+TEST(Acks, LeaveByAnotherPortIfNoRouteLeadsBack) {
+  const std::string toml = R"(routing.model = "up-down"
+      traffic = { kind = "collective", op = "alltoall", size = "60KB", qps = 4 }
+      [topology]
+      kind = "custom"
+      hosts = 6
+      links = [["s1", "s0"], ["s2", "s1"], ["s3", "s2"], ["s4", "s3"], ["s0", "s5"], ["s0", "s3"], ["host0", "s0"],
+               ["host0", "s1"], ["host1", "s1"], ["host2", "s2"], ["host3", "s3"], ["host3", "s4"], ["host4", "s3"],
+               ["host4", "s4"], ["host5", "s4"]])";
+  const Value summary = summary_of(toml);
+  EXPECT_EQ(summary["status"].string(), "completed");
+  EXPECT_EQ(figure(summary, "packets.dropped"), 0);
+}
+
 TEST(Arbitration, QueuePairsShareTheLinkEqually) {
   const Value summary =
       summary_of(star(3) + flow("one", 0, 1, 1e9) + flow("three", 0, 2, 1e9, "qps = 3"), {"stop=4ms"});

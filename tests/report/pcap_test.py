@@ -44,9 +44,10 @@ class PcapTest(ProgramTest):
         self.assertLessEqual({frame["infiniband.bth.opcode"] for frame in where(frames, "_ws.malformed")}, {"129"})
         return frames
 
-    def check_icrc(self):
+    def check_icrc(self, outer_bytes=0):
         with closing(RawPcapReader(self.path)) as reader:
-            packets = [(raw, packet) for raw, _ in reader if BTH in (packet := Ether(raw))]
+            frames = [raw[outer_bytes:] for raw, _ in reader]
+        packets = [(raw, packet) for raw in frames if BTH in (packet := Ether(raw))]
         self.assertTrue(packets)
         for raw, packet in packets:
             packet[BTH].icrc = None
@@ -88,7 +89,8 @@ class PcapTest(ProgramTest):
         self.assertEqual({frame["infiniband.bth.opcode"] for frame in frames}, {"0", "1", "2", "4", "12", "17"})
         reads = where(frames, "infiniband.bth.opcode", "12")
         self.assertEqual({(frame["infiniband.reth.dmalen"], frame["frame.len"]) for frame in reads}, {("16384", "124")})
-        self.check_icrc()
+        self.assertEqual(len(reads), len(where(frames, "infiniband.bth.opcode", "4")))  # one for each command
+        self.check_icrc(outer_bytes=50)
 
     def test_a_snap_length_keeps_the_true_length(self):
         frames = self.capture(INCAST, "--snaplen", 128)

@@ -75,7 +75,7 @@ TEST(Workers, ADeathOrAnExcessEndsOnlyItsOwnJob) {
   const auto work = [](std::size_t job) {
     if (job == 1) std::raise(SIGKILL);
     if (job == 2) {
-      const std::string hoard(100'000'000, 'x');
+      const std::string hoard(100'000'000, 'x');  // NOLINT(bugprone-string-constructor)
       sleep(60);
       return hoard.substr(job, 1);
     }

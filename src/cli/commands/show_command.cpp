@@ -1,13 +1,14 @@
 #include "cli/command.hpp"
 #include "core/json.hpp"
 #include "fabric/describe.hpp"
-#include "scenario/scenario.hpp"
+#include "simulation/model.hpp"
 
 namespace nodrop {
 
 Command show_command() {
   return {"show", "Print the resolved fabric", scenario_options(), [](const Arguments& arguments) {
-            const Fabric fabric = build_fabric(load_scenario(arguments));
+            const Model model(load_scenario(arguments));
+            const Fabric& fabric = model.fabric;
             warn(fabric.findings);
             print(arguments.has("--json") ? json_text(to_value(fabric)) : to_text(fabric));
             return fine;
