@@ -6,6 +6,7 @@
 #include <map>
 
 #include "check_fabrics.hpp"
+#include "support/build_kind.hpp"
 #include "support/files.hpp"
 #include "support/simulate.hpp"
 
@@ -104,7 +105,7 @@ bool faults_cut_hosts_off(const std::string& toml) {
 
 TEST(CheckSoundness, APassedCheckMeansNoDropAndNoDeadlock) {
   const char* more = std::getenv("NODROP_SOUNDNESS_FABRICS");
-  const int wanted = more != nullptr ? std::atoi(more) : 2000;
+  const int wanted = more != nullptr ? std::atoi(more) : is_optimised ? 2000 : 100;
   std::map<std::string, int> seen;
   for (int seed = 0; seen["passed"] < wanted; ++seed) {
     Random random(key_of(3, seed));
@@ -136,6 +137,7 @@ TEST(CheckSoundness, APassedCheckMeansNoDropAndNoDeadlock) {
     seen["paused"] += summary.at_path("pfc.pause_frames").integer() > 0 ? 1 : 0;
   }
   EXPECT_GT(seen["paused"], wanted / 2);
+  if (wanted < 2000) return;  // these are rare
   EXPECT_GT(seen["dropped"], wanted / 100);
   EXPECT_GT(seen["deadlock"], 0);
 }

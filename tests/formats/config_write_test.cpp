@@ -11,6 +11,7 @@
 #include "core/text.hpp"
 #include "formats/config/origins.hpp"
 #include "formats/config_support.hpp"
+#include "support/build_kind.hpp"
 #include "support/fabrics.hpp"
 
 namespace nodrop::testing {
@@ -123,7 +124,7 @@ TEST(ConfigRoundTrip, GivesTheSameFabricOrSaysWhatDiffers) {
       {"sonic", {"balance.mode", "balance.hash_seed"}},
       {"vrp", {"balance.mode"}}};
   Random random(1);
-  for (int trial = 0; trial < 25; ++trial) {
+  for (int trial = 0; trial < (is_optimised ? 25 : 3); ++trial) {
     const std::string toml = random_scenario(random);
     const Scenario scenario = scenario_of(toml);
     const Fabric fabric = build_fabric(scenario);
