@@ -16,28 +16,27 @@ class Pool {
       grow();
     T* item = free_;
     free_ = item->next;
+    ++in_use_;
     return item;
   }
 
   void give(T* item) {
     item->next = free_;
     free_ = item;
+    --in_use_;
   }
 
-  // Slow: it walks the free list.
-  std::size_t in_use() const {
-    std::size_t count = blocks_.size() * BlockSize;
-    for (const T* item = free_; item != nullptr; item = item->next) --count;
-    return count;
-  }
+  std::size_t in_use() const { return in_use_; }
 
  private:
   [[gnu::noinline]] void grow() {
     T* block = blocks_.emplace_back(new T[BlockSize]).get();
+    in_use_ += BlockSize;
     for (std::size_t i = BlockSize; i > 0; --i) give(&block[i - 1]);
   }
 
   T* free_ = nullptr;
+  std::size_t in_use_ = 0;
   std::vector<std::unique_ptr<T[]>> blocks_;
 };
 

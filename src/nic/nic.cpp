@@ -48,6 +48,7 @@ void Nic::give_turn(QueuePair& pair) {
   turns.emplace_back();
   raise(turns, turns.size() - 1, {std::max(pair.next_send, context_.now()), pair.ticket, &pair});
   port.used.add(pair.head.priority());
+  ever_used_.add(pair.head.priority());
   recent_ = {&pair, &turns, turns.data()};
 }
 
@@ -174,6 +175,7 @@ void Nic::kick(PortIndex index) {
   NicPort& port = ports_[index];
   const int priority = packet.priority();
   Lane& lane = port.lanes[priority];
+  ever_used_.add(priority);
   ++workspace_.tally.made;
   if (port.link.can_send_at_once(context_.now(), priority)) {
     ++lane.frames;

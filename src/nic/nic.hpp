@@ -78,6 +78,7 @@ class Nic : public Actor {
 
   PortIndex port_count() const { return ports_.size(); }
   Transceiver& port(PortIndex index) { return ports_[index].link; }
+  PrioritySet counted_priorities(PortIndex index) const;  // the others' counters are 0
   PortCounters counters(PortIndex index, int priority, Time now) const;
 
  private:
@@ -194,6 +195,7 @@ class Nic : public Actor {
   std::uint8_t reply_stop_mask_;  // the priorities whose pause holds replies too
   bool has_bus_limit_ = false;
   bool is_slow_ = false;
+  PrioritySet ever_used_;
   bool has_several_ports_ = false;
   std::array<std::uint8_t, priority_count> dscp_{};
   HostId id_;

@@ -101,6 +101,10 @@ void Nic::on_message(const Packet& packet) {
   client_.on_signal(packet.src, notice);
 }
 
+PrioritySet Nic::counted_priorities(PortIndex index) const {
+  return {static_cast<std::uint8_t>(ever_used_.bits | ports_[index].link.counted_priorities().bits)};
+}
+
 PortCounters Nic::counters(PortIndex index, int priority, Time now) const {
   const Lane& lane = ports_[index].lanes[priority];
   PortCounters counters{.frames = lane.frames, .bytes = {lane.bytes}, .data_frames = lane.data_frames};

@@ -75,7 +75,7 @@ void Transceiver::send_control_frame() {
     frame.qp = std::exchange(state.to_announce, {}).bits | frame.psn;
     frame.payload = state.quanta;
     if (frame.psn != 0) {
-      ++state.classes[std::countr_zero(frame.psn)].pauses_sent;
+      ++state.to_count(std::countr_zero(frame.psn)).pauses_sent;
       state.refresh_at = context.now() + serialiser_.time_of(frame.payload * quantum_bytes / 2);
       if (!std::exchange(state.refresh_pending, true)) context.wake(state.refresh_at, timer_id(pause_refresh, index_));
     }
@@ -94,7 +94,7 @@ void Transceiver::update_stopped() {
   const unsigned stopped = (state.paused.bits & ~state.ignored.bits) | state.starved.bits;
   for (unsigned changed = (stopped ^ stopped_) & 0xff; changed != 0; changed &= changed - 1) {
     const int priority = std::countr_zero(changed);
-    Detail::Class& lane = state.classes[priority];
+    Detail::Class& lane = state.to_count(priority);
     if (is_stopped(priority)) lane.stopped_total += now - lane.stopped_since;
     lane.stopped_since = now;
     workspace_->tally.standing_pauses += is_stopped(priority) ? -1 : 1;
@@ -111,7 +111,7 @@ void Transceiver::on_control_frame(const Packet& frame) {
     if (credits >= whole_cells(peer.largest_frame, peer.settings->cell).count) state.starved.remove(frame.qp);
     return update_stopped();
   }
-  if (frame.psn != 0) ++state.classes[std::countr_zero(frame.psn)].pauses_received;
+  if (frame.psn != 0) ++state.to_count(std::countr_zero(frame.psn)).pauses_received;
   const bool whole_link = frame.kind == Kind::pause;
   if (whole_link != (state.flow_control == FlowControl::pause)) return;
   const unsigned named = whole_link ? 0xff : frame.qp & state.lossless.bits;

@@ -114,8 +114,10 @@ std::optional<DropCause> Transceiver::loses(const Packet& packet) {
   return std::nullopt;
 }
 
-void Transceiver::count_drop(int priority) { ++detail().classes[priority].dropped; }
-void Transceiver::count_watchdog_trip(int priority) { ++detail().classes[priority].watchdog_trips; }
+void Transceiver::count_drop(int priority) { ++detail().to_count(priority).dropped; }
+void Transceiver::count_watchdog_trip(int priority) { ++detail().to_count(priority).watchdog_trips; }
+
+PrioritySet Transceiver::counted_priorities() const { return detail_ ? detail_->counted : PrioritySet{}; }
 
 void Transceiver::add_counters(int priority, Time now, PortCounters& counters) const {
   if (!detail_) return;

@@ -86,6 +86,7 @@ class alignas(64) Transceiver {
 
   void count_drop(int priority);
   void count_watchdog_trip(int priority);
+  PrioritySet counted_priorities() const;  // add_counters has nothing for the others
   void add_counters(int priority, Time now, PortCounters& counters) const;
 
   // From now on every frame sent is appended to `frames`.

@@ -27,6 +27,7 @@ struct alignas(64) Transceiver::Detail {
   PrioritySet lossless;
   std::uint16_t quanta = 0;
 
+  PrioritySet counted;
   PrioritySet paused;
   PrioritySet ignored;
   PrioritySet credited;  // need credits to be sent
@@ -49,6 +50,11 @@ struct alignas(64) Transceiver::Detail {
   Random random;
 
   std::array<Class, priority_count> classes;
+
+  Class& to_count(int priority) {
+    counted.add(priority);
+    return classes[priority];
+  }
 };
 
 }  // namespace nodrop

@@ -64,6 +64,7 @@ class Machine final : public Probe {
     PortCounters counters;
   };
 
+  PrioritySet counted_priorities(PortId id) const;
   void gather_tallies();
   void gather_queue_records();
 

@@ -90,9 +90,17 @@ PortCounters Machine::counters(PortId id, int priority) const {
   return switches_[node - fabric_.host_count]->counters(fabric_.index_of(id), priority, engine_.now());
 }
 
+PrioritySet Machine::counted_priorities(PortId id) const {
+  const NodeId node = fabric_.ports[id].node;
+  if (!engine_.is_here(node)) return PrioritySet::all();
+  if (fabric_.is_host(node)) return hosts_[node]->nic().counted_priorities(fabric_.index_of(id));
+  return switches_[node - fabric_.host_count]->counted_priorities(fabric_.index_of(id));
+}
+
 PortCounters Machine::counters(PortId id) const {
   PortCounters total;
-  for (int priority = 0; priority < priority_count; ++priority) total.add(counters(id, priority));
+  for (unsigned rest = counted_priorities(id).bits; rest != 0; rest &= rest - 1)
+    total.add(counters(id, std::countr_zero(rest)));
   return total;
 }
 

@@ -48,6 +48,7 @@ class Switch final : public Actor {
   void set_routes(const Routes& routes);
   void on_port_changed(PortIndex port);
 
+  PrioritySet counted_priorities(PortIndex port) const;  // the others' counters are 0
   PortCounters counters(PortIndex port, int priority, Time now) const;
   bool uses(int priority) const { return lanes_[priority].egress != nullptr; }
   bool is_empty() const;  // of packets and of charges
@@ -155,6 +156,7 @@ class Switch final : public Actor {
   FlowHash hash_;
   SharedBuffer buffer_;
   Random random_;
+  PrioritySet open_lanes_;
   bool ports_class_alike_ = true;  // by DSCP, through priorities_
   std::array<std::uint8_t, 64> priorities_{};
 

@@ -55,6 +55,7 @@ void Switch::set_routes(const Routes& routes) {
 }
 
 void Switch::open_lane(int priority) {
+  open_lanes_.add(priority);
   Lane& fresh = lanes_[priority];
   fresh.egress = std::make_unique<EgressQueue[]>(ports_.size());
   fresh.ingress = std::make_unique<IngressGroup[]>(ports_.size());
@@ -154,6 +155,10 @@ void Switch::absorb(Cell& cell) {
 
 void Switch::flush(PortIndex index, int priority, DropCause cause) {
   while ((ports_[index].backlog >> priority & 1) != 0) drop(pop(index, priority), cause);
+}
+
+PrioritySet Switch::counted_priorities(PortIndex index) const {
+  return {static_cast<std::uint8_t>(open_lanes_.bits | ports_[index].counted_priorities().bits)};
 }
 
 PortCounters Switch::counters(PortIndex index, int priority, Time now) const {
