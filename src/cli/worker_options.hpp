@@ -8,8 +8,13 @@
 
 namespace nodrop {
 
-// For commands that make many runs: `more`, and then --threads and --memory.
+inline Option approximate_option() {
+  return {"--approximate", "Skip time in which traffic is steady or repeats", Option::flag};
+}
+
+// For commands that make many runs: `more`, and then --approximate, --threads and --memory.
 inline std::vector<Option> with_worker_options(std::vector<Option> more) {
+  more.push_back(approximate_option());
   more.push_back({"--threads", "Runs at a time; by default one for each core", Option::one, "N"});
   more.push_back({"--memory", "For all runs together; by default half of the machine's", Option::one, "SIZE"});
   return more;
@@ -24,6 +29,7 @@ inline WorkerOptions read_worker_options(const Arguments& arguments, ProgressBar
                 if (bar.is_due()) bar.draw(static_cast<double>(done) / runs, fmt::format("{} of {} runs", done, runs));
                 return !ProgressBar::interrupted();
               },
+          .approximate = arguments.has("--approximate"),
           .ranks = arguments.ranks};
 }
 

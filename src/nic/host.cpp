@@ -12,10 +12,6 @@ namespace {
 
 constexpr std::uint32_t read_response_lane = no_id - 1;
 
-constexpr auto is_later = [](const auto& a, const auto& b) {
-  return a.at > b.at || (a.at == b.at && a.order > b.order);
-};
-
 // A message's queue pairs may take different paths. Alone on the fabric, it then lasts as long as a message of the
 // returned size does on the first one's path. `head_of` gives what is hashed of each.
 template <class HeadOf>
@@ -74,14 +70,15 @@ void Host::finish() {
 void Host::set_alarm(Time at, Alarm::Type type, std::uint64_t token) {
   at = std::clamp(at, now(), never - 1_s);
   alarms_.push_back({at, alarm_count_++, token, entry_, type});
-  std::ranges::push_heap(alarms_, is_later);
-  nic_.wake_client(at);
+  std::ranges::push_heap(alarms_, std::greater<>{});
+  nic_.wake_client(at - skipped_);
 }
 
 void Host::wake_at(Time time, std::uint64_t token) { set_alarm(time, Alarm::wake, token); }
 
 void Host::on_wake() {
-  std::ranges::pop_heap(alarms_, is_later);
+  if (alarms_.empty() || alarms_.front().at > now()) return;  // a skip has brought its alarm forward
+  std::ranges::pop_heap(alarms_, std::greater<>{});
   const Alarm alarm = alarms_.back();
   alarms_.pop_back();
   if (alarm.type == Alarm::failure) return on_completed(alarm.token, false);
@@ -96,14 +93,17 @@ void Host::send_signal(HostId to, Time delay, const Notice& notice) {
   packet.tail = workspace.context.new_tail();
   workspace.context.tail(packet).notice = notice;
   ++workspace.tally.made;
-  workspace.tally.horizon = std::max(workspace.tally.horizon, now() + delay);
-  workspace.context.send_message(to, now() + delay, packet);
+  const Time at = workspace.context.now() + delay;
+  workspace.tally.horizon = std::max(workspace.tally.horizon, at);
+  workspace.context.send_message(to, at, packet);
 }
 
 void Host::signal(HostId to, Time delay, std::uint64_t tag, std::int64_t value) {
   if (delay < around_.entries[entry_].least_signal_delay)
     throw std::logic_error("a signal is faster than its traffic declared");
   send_signal(to, delay, {.tag = tag, .value = value, .entry = entry_, .purpose = Notice::notify});
+  Time& last = std::ranges::lower_bound(programs_, entry_, {}, &Program::entry)->last_signal;
+  last = std::max(last, now() - skipped_ + delay);
 }
 
 void Host::on_signal(HostId from, const Notice& notice) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <map>
 #include <memory>
 #include <vector>
@@ -32,6 +33,23 @@ struct HostSurroundings {
   std::vector<FlowRecord> ended_flows;  // until the simulation takes them
 };
 
+// The oldest message of a queue pair, as an approximate run sees it.
+struct LongMessage {
+  Packet head;
+  std::int64_t sent;   // packets of the queue pair
+  Time last_sent;      // on the engine's clock
+  std::int64_t spare;  // packets that it can be shortened by
+};
+
+// What hosts are doing, apart from what recurs.
+struct HostSurvey {
+  std::vector<LongMessage> messages;
+  Time next_alarm = never;
+  std::map<std::uint64_t, double> slowed;  // rates that congestion control has lowered, by queue pair, recurring or not
+  std::map<HostId, double> held;           // packets in the NIC of a host that is slower than its link
+  bool has_window = false;                 // some congestion control limits what is in flight
+};
+
 // A NIC and the software above it: it runs the applications, splits messages over queue pairs and records flows.
 class Host final : private NicClient, private HostServices {
  public:
@@ -39,6 +57,7 @@ class Host final : private NicClient, private HostServices {
     std::uint32_t entry;
     std::unique_ptr<Application> application;
     Time finished = never;
+    Time last_signal;  // when it arrives, on the engine's clock
   };
 
   Host(HostId host, const AlgorithmSet& algorithms, HostSurroundings& surroundings);
@@ -51,6 +70,15 @@ class Host final : private NicClient, private HostServices {
 
   const std::vector<Program>& programs() const { return programs_; }
   void append_unfinished(std::vector<FlowRecord>& flows) const;
+
+  // host_skips.cpp: for an approximate run, whose clock is ahead of the engine's by all that it has skipped. What
+  // recurs stands for a later one of its kind after a skip, so it keeps its distance from the present.
+  using Recurs = std::function<bool(std::uint32_t entry, std::uint64_t token)>;
+  void survey(const Recurs& recurs, HostSurvey& survey) const;
+  void shorten(const LongMessage& message, std::int64_t packets);
+  void count_skipped(Bytes sent_and_delivered);
+  // Through Engine::act. Queue pairs that have sent nothing after `quiet_since` count as idle through the skip.
+  void skip(Time time, const Recurs& recurs, Time quiet_since);
 
  private:
   struct Transfer {
@@ -70,10 +98,12 @@ class Host final : private NicClient, private HostServices {
     std::uint64_t token;
     std::uint32_t entry;
     Type type;
+
+    bool operator>(const Alarm& other) const { return at > other.at || (at == other.at && order > other.order); }
   };
 
   HostId id() const override { return id_; }
-  Time now() const override { return around_.workspace.context.now(); }
+  Time now() const override { return around_.workspace.context.now() + skipped_; }
   void send(const Message& message) override;
   void wake_at(Time time, std::uint64_t token) override;
   void signal(HostId to, Time delay, std::uint64_t tag, std::int64_t value) override;
@@ -105,6 +135,7 @@ class Host final : private NicClient, private HostServices {
   std::uint64_t serial_ = 0;
   std::vector<Alarm> alarms_;  // a heap
   std::uint64_t alarm_count_ = 0;
+  Time skipped_;
   FlatTable<std::uint16_t> parts_received_;
   FlatTable<std::uint32_t> open_reads_;  // their handles, by number
 };

@@ -82,6 +82,8 @@ class Nic : public Actor {
   PortCounters counters(PortIndex index, int priority, Time now) const;
 
  private:
+  friend class Host;  // host_skips.cpp reads the queue pairs and shortens their messages
+
   enum Timer : std::uint32_t { pacing = first_node_timer, timeouts, holes, drain, client };
 
   struct Turn {

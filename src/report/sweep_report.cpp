@@ -93,7 +93,8 @@ Table sweep_table(const Sweep& sweep) {
 }
 
 std::string sweep_legend(const Sweep& sweep) {
-  std::string legend = counted(static_cast<std::int64_t>(sweep.run_count()), "run");
+  std::string legend =
+      counted(static_cast<std::int64_t>(sweep.run_count()), sweep.approximate ? "approximate run" : "run");
   if (sweep.reused > 0) legend += fmt::format(", {} of them kept from before", with_commas(sweep.reused));
   legend += sweep.seeds > 1 ? fmt::format(". Means of {} seeds; ± is the 95% confidence interval.", sweep.seeds) : ".";
   return sweep.ranks_failures ? legend + " Losses that leave a host with no link are not tried." : legend;

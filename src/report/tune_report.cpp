@@ -38,8 +38,8 @@ std::string tuning_text(const Tuning& tuning) {
     }
     text += table.text() + '\n';
   }
-  text += fmt::format("{}. Means of {} fresh seeds; ± is the 95% confidence interval.\n", counted(tuning.runs, "run"),
-                      tuning.fresh_seeds.size());
+  text += fmt::format("{}. Means of {} fresh seeds; ± is the 95% confidence interval.\n",
+                      counted(tuning.runs, tuning.approximate ? "approximate run" : "run"), tuning.fresh_seeds.size());
   text += wrap(printable(tuning.conclusion), 110, "") + '\n';
   for (const Finding& finding : tuning.findings) text += to_text(finding);
   return text;
@@ -63,6 +63,7 @@ Value tuning_value(const Tuning& tuning) {
                        {"workloads", workloads},
                        {"fresh_seeds", Value::list_of(tuning.fresh_seeds)},
                        {"run_count", tuning.runs},
+                       {"approximate", tuning.approximate},
                        {"findings", to_value(tuning.findings)}});
 }
 

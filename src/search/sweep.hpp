@@ -39,6 +39,7 @@ struct Sweep {
 
   std::string conclusion;
   int reused = 0;
+  bool approximate = false;
   bool interrupted = false;
 
   std::size_t run_count() const { return rows.size() * seeds; }

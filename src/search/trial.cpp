@@ -21,7 +21,7 @@ std::string reason_of(const InputError& error) {
   return fmt::format("{}{}{}{}", place, first.cause, first.fix.empty() ? "" : "; ", first.fix);
 }
 
-Value perform(const Trial& trial) {
+Value perform(const Trial& trial, bool approximate) {
   try {
     const Model model(trial.scenario());
     check_expectations(model);
@@ -29,7 +29,7 @@ Value perform(const Trial& trial) {
     if (trial.checked) {
       for (const Finding& finding : errors_before_run(model)) rules.push(finding.rule);
     }
-    const Results results = study(model, {.threads = 1});
+    const Results results = study(model, {.threads = 1, .approximate = approximate});
     return Value::table(
         {{"went_wrong", went_wrong(results)}, {"check_errors", rules}, {"summary", summary_value(model, results)}});
   } catch (const InputError& error) {
@@ -92,13 +92,16 @@ std::vector<TrialOutcome> run_trials(const std::vector<Trial>& trials, const Wor
   for (std::size_t i = 0; i < trials.size(); ++i) {
     if (options.go_on && !options.go_on(i - to_run.size())) return outcomes;
     keys[i] = kept.key_of_trial(trials[i]);
+    if (options.approximate && !keys[i].empty()) keys[i] += "-approximate";
     outcomes[i] = outcome_of(kept.find(keys[i]));
     outcomes[i].reused = outcomes[i].has_ended();
     if (!outcomes[i].reused) to_run.push_back(i);
   }
   WorkerOptions rest = options;
   if (options.go_on) rest.go_on = [&](std::size_t done) { return options.go_on(trials.size() - to_run.size() + done); };
-  const auto work = [&](std::size_t job) { return compact_json_text(perform(trials[to_run[job]])); };
+  const auto work = [&](std::size_t job) {
+    return compact_json_text(perform(trials[to_run[job]], options.approximate));
+  };
   const auto done = [&](std::size_t job, const WorkerReply& reply) {
     const Value record = reply.text.empty() ? Value::table({{"error", reply.failure}}) : parse_json(reply.text, "");
     outcomes[to_run[job]] = outcome_of(record);
@@ -109,7 +112,7 @@ std::vector<TrialOutcome> run_trials(const std::vector<Trial>& trials, const Wor
     return outcomes;
   }
   options.ranks->set_engaged(true);
-  options.ranks->order(RankOrder::run_trials, PackedTrials(trials, to_run));
+  options.ranks->order(RankOrder::run_trials, PackedTrials(trials, to_run), options.approximate);
   run_on_ranks(*options.ranks, to_run.size(), rest, work, done);
   options.ranks->set_engaged(false);
   return outcomes;
@@ -117,13 +120,14 @@ std::vector<TrialOutcome> run_trials(const std::vector<Trial>& trials, const Wor
 
 void follow_trials(Ranks& ranks, Archive& order) {
   PackedTrials trials;
-  order(trials);
+  bool approximate = false;
+  order(trials, approximate);
   std::vector<Scenario> bases;
   bases.reserve(trials.bases.size());
   for (const PackedScenario& base : trials.bases) bases.push_back(base.unpacked());
   work_for_rank_0(ranks, [&](std::size_t job) {
     const PackedTrials::One& trial = trials.each[job];
-    return compact_json_text(perform({&bases[trial.base], trial.assignments, trial.checked}));
+    return compact_json_text(perform({&bases[trial.base], trial.assignments, trial.checked}, approximate));
   });
 }
 

@@ -300,7 +300,9 @@ std::vector<std::string> Tuning::assignments() const {
 
 Tuning tune(const Scenario& scenario, const TuneSettings& settings, const WorkerOptions& options) {
   const Model model(scenario);
-  return Tuner(model, settings, options).run();
+  Tuning tuning = Tuner(model, settings, options).run();
+  tuning.approximate = options.approximate;
+  return tuning;
 }
 
 }  // namespace nodrop

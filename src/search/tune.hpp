@@ -17,6 +17,7 @@ struct Tuning {
 
   Goal goal;
   int runs = 0;
+  bool approximate = false;
   bool interrupted = false;  // then nothing below is set
 
   bool improved = false;

@@ -23,13 +23,14 @@ FaultTimeline::FaultTimeline(Machine& machine, bool open_ended)
 }
 
 Time FaultTimeline::next_change() const {
-  return std::min({next_event_ < events_.size() ? events_[next_event_].at : never,
-                   repairs_.empty() ? never : repairs_.front().at,
-                   convergences_.empty() ? never : convergences_.front().at});
+  const Time next = std::min({next_event_ < events_.size() ? events_[next_event_].at : never,
+                              repairs_.empty() ? never : repairs_.front().at,
+                              convergences_.empty() ? never : convergences_.front().at});
+  return next == never ? never : next - skipped_;
 }
 
 void FaultTimeline::apply_due_changes() {
-  const Time now = machine_.engine().now();
+  const Time now = machine_.engine().now() + skipped_;
   while (next_event_ < events_.size() && events_[next_event_].at <= now) apply(events_[next_event_++]);
   for (std::deque<Update>* updates : {&repairs_, &convergences_}) {
     for (; !updates->empty() && updates->front().at <= now; updates->pop_front()) install(updates->front());
@@ -77,7 +78,7 @@ void FaultTimeline::update_links(const std::vector<PortId>& links) {
       ends.push_back(fabric_.ports[port].node);
     }
   }
-  const Time now = machine_.engine().now();
+  const Time now = machine_.engine().now() + skipped_;
   if (!ends.empty()) repairs_.push_back({now + fabric_.routing.detect, latest_, ends});
   convergences_.push_back({now + std::max(fabric_.routing.converge, fabric_.routing.detect), latest_, {}});
 }

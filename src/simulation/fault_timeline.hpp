@@ -16,7 +16,8 @@ class FaultTimeline {
   // An open-ended timeline takes events that the scenario does not list, so no link is ever down for good.
   explicit FaultTimeline(Machine& machine, bool open_ended = false);
 
-  Time next_change() const;
+  Time next_change() const;  // on the engine's clock
+  void skip(Time time) { skipped_ += time; }
   void apply_due_changes();
   void apply(const FaultEvent& event);
   bool is_live(PortId port) const { return latest_->live[port]; }
@@ -45,6 +46,7 @@ class FaultTimeline {
   Machine& machine_;
   const Fabric& fabric_;
   const std::vector<FaultEvent>& events_;
+  Time skipped_;  // by an approximate run: the faults' clock is ahead of the engine's
   std::size_t next_event_ = 0;
   std::size_t last_repair_ = 0;  // one past it
   std::vector<bool> link_down_;

@@ -112,7 +112,6 @@ void gather_flows(Machine& machine, const FlowLedger& ledger, FaultTimeline& fau
         failure_finding(model, faults.latest_routes(), ledger.first_failures(), results.flows.failed));
   }
 
-  if (results.status == Status::stopped || results.status == Status::interrupted) results.end = machine.engine().now();
   results.end = std::max(results.end, results.flows.last_end);
   std::vector<std::vector<const Application*>> applications(model.workload.size());
   std::deque<Host::Program> stand_ins;

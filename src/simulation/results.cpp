@@ -101,6 +101,29 @@ Value cost_value(const RunCost& cost) {
   return run;
 }
 
+// Nothing is extrapolated if nothing was skipped. Flows and bytes are counted, and drops are never skipped.
+Value skipped_value(const Results& results) {
+  const Skipped& skipped = *results.skipped;
+  Value figures = Value::list();
+  if (skipped.skips > 0 || skipped.collectives > 0) {
+    for (const char* name : {"end_us", "fct_us", "slowdown", "traffic"}) figures.push(name);
+  }
+  if (skipped.skips > 0) {
+    for (const char* name : {"packets.data_hops", "packets.retransmitted", "packets.out_of_order", "packets.ecn_marked",
+                             "packets.cnps", "pfc.pause_frames", "pfc.paused_us", "queue", "balance", "mechanisms"})
+      figures.push(name);
+    if (!results.tenants.empty()) figures.push("tenants");
+  }
+  return Value::table({{"skipped_us", microseconds(skipped.time())},
+                       {"steady_us", microseconds(skipped.steady)},
+                       {"repeated_us", microseconds(skipped.repeated)},
+                       {"skips", skipped.skips},
+                       {"skipped_flows", skipped.flows},
+                       {"skipped_data_hops", skipped.data_hops},
+                       {"reused_collectives", skipped.collectives},
+                       {"extrapolated", figures}});
+}
+
 }  // namespace
 
 const char* to_text(Status status) {
@@ -141,6 +164,7 @@ Value summary_value(const Model& model, const Results& results) {
                    group_value(flows, std::max(flows.last_end - flows.first_start, Time{})));
   }
   if (!tenants.is_null()) summary.append("tenants", tenants);
+  if (results.skipped) summary.append("approximate", skipped_value(results));
   summary.append("findings", to_value(results.findings));
   summary.append("run", cost_value(results.cost));
   return summary;

@@ -6,6 +6,7 @@
 #include <ctime>
 
 #include "core/limits.hpp"
+#include "simulation/approximate/approximator.hpp"
 #include "simulation/endings.hpp"
 #include "simulation/fault_timeline.hpp"
 #include "simulation/flow_ledger.hpp"
@@ -47,6 +48,7 @@ class Run {
         faults_(machine_),
         ledger_(model, results_),
         patience_(patience_of(model.fabric)) {
+    if (options.approximate) approximator_.emplace(machine_, results_);
     taps_.resize(options.observers.size());
     for (std::size_t i = 0; i < taps_.size(); ++i) {
       const std::vector<PortId> ports = options.observers[i]->tapped_ports();
@@ -59,25 +61,37 @@ class Run {
 
   Results go() {
     results_.status = advance();
+    if (results_.status == Status::stopped || results_.status == Status::interrupted) results_.end = now();
     record(machine_.unfinished_flows());
     gather_results(machine_, ledger_, faults_, results_);
-    for (Observer* observer : options_.observers) observer->on_end(results_, machine_);
+    if (approximator_) approximator_->settle();
+    for (Observer* observer : options_.observers) observer->on_end(results_, probe_at(now()));
     return std::move(results_);
   }
 
  private:
+  // The engine's clock is behind the run's by what an approximate run has skipped.
+  Time skipped() const { return results_.skipped ? results_.skipped->time() : Time{}; }
+  Time now() const { return engine_.now() + skipped(); }
+  Time on_engine(Time time) const { return time == never ? never : time - skipped(); }
+  Time on_run(Time time) const { return approximator_ ? approximator_->run_time_of(time) : time; }
+  Time stop() const { return on_engine(model_.scenario.stop.value_or(2 * limits::time)); }
+  const Probe& probe_at(Time time) { return approximator_ ? approximator_->probe_at(time) : machine_; }
+
   Status advance() {
-    const Time stop = model_.scenario.stop.value_or(2 * limits::time);
     Time review = model_.workload.empty() ? Time{} : review_period;
     while (true) {
+      if (approximator_ && faults_.next_change() <= engine_.now()) approximator_->on_fault();
       faults_.apply_due_changes();
-      Time until = std::min({review, stop, faults_.next_change()});
-      for (const Observer* observer : options_.observers) until = std::min(until, observer->next_sample());
+      const Time look = approximator_ ? approximator_->next_review() : never;
+      Time until = std::min({review, stop(), faults_.next_change(), look});
+      for (const Observer* observer : options_.observers) until = std::min(until, on_engine(observer->next_sample()));
       machine_.run_until(until, [this] { return go_on(); });
       serve_observers();
-      if (engine_.now() >= std::min(review, stop)) {
+      if (engine_.now() >= look) skip();
+      if (engine_.now() >= std::min(review, stop())) {
         if (const std::optional<Status> verdict = judge()) return *verdict;
-        if (engine_.now() >= stop) return Status::stopped;
+        if (engine_.now() >= stop()) return Status::stopped;
         // Reviews with no event between them would find nothing new, unless pauses are standing.
         const Time quiet_until = std::min({engine_.next_event_bound(), faults_.next_change(), give_up_at()});
         review = next_review(machine_.tally().standing_pauses > 0 ? review : std::max(review, quiet_until));
@@ -86,13 +100,19 @@ class Run {
     }
   }
 
+  void skip() {
+    const Time time = approximator_->review(std::min(stop(), faults_.next_change()) - engine_.now());
+    faults_.skip(time);
+    if (time > Time{}) serve_observers();
+  }
+
   bool go_on() {
     if (interrupted_ || !options_.go_on) return !interrupted_;
     const Tally tally = machine_.tally();
     double share = tally.offered > 0_B ? tally.delivered / tally.offered : 0;
-    if (expected_end_ > engine_.now()) share = std::min(share, engine_.now() / expected_end_);
-    if (model_.scenario.stop) share = std::max(share, engine_.now() / *model_.scenario.stop);
-    interrupted_ = !options_.go_on({engine_.now(), share, results_.flows.total});
+    if (expected_end_ > now()) share = std::min(share, now() / expected_end_);
+    if (model_.scenario.stop) share = std::max(share, now() / *model_.scenario.stop);
+    interrupted_ = !options_.go_on({now(), share, results_.flows.total});
     return !interrupted_;
   }
 
@@ -105,7 +125,8 @@ class Run {
     record(machine_.take_ended_flows());
     for (std::size_t i = 0; i < taps_.size(); ++i) {
       Observer& observer = *options_.observers[i];
-      if (observer.next_sample() <= engine_.now()) observer.on_sample(engine_.now(), machine_);
+      for (Time at = observer.next_sample(); at <= now(); at = observer.next_sample())
+        observer.on_sample(at, probe_at(at));
       if (!taps_[i].empty()) observer.on_frames(taps_[i]);
       for (std::vector<TappedFrame>& frames : taps_[i]) frames.clear();
     }
@@ -113,7 +134,7 @@ class Run {
 
   Time give_up_at() const {
     const Time last_fault = model_.faults.empty() ? Time{} : model_.faults.back().at + model_.fabric.routing.converge;
-    return std::max({last_progress_, machine_.tally().horizon, last_fault}) + patience_;
+    return std::max({last_progress_, machine_.tally().horizon, on_engine(last_fault)}) + patience_;
   }
 
   // Progress means that payload moved or a flow ended: pauses, probes and timeouts never keep a run alive.
@@ -122,8 +143,10 @@ class Run {
     const std::int64_t progress = tally.delivered.count + results_.flows.total;
     if (std::exchange(progress_, progress) != progress) last_progress_ = engine_.now();
     const Status when_over = results_.flows.failed > 0 ? Status::failed : Status::completed;
-    if (tally.unfinished == 0 && tally.flows_started == results_.flows.total) return when_over;
-    if (const std::optional<Deadlock> deadlock = tally.standing_pauses > 1 ? find_deadlock(machine_) : std::nullopt) {
+    const std::int64_t flows_ended = results_.flows.total - (results_.skipped ? results_.skipped->flows : 0);
+    if (tally.unfinished == 0 && tally.flows_started == flows_ended) return when_over;
+    if (std::optional<Deadlock> deadlock = tally.standing_pauses > 1 ? find_deadlock(machine_) : std::nullopt) {
+      deadlock->since = on_run(deadlock->since);
       const bool watched = is_watched(model_.fabric, *deadlock);
       if (!watched || !std::exchange(deadlock_reported_, true))
         results_.findings.push_back(deadlock_finding(model_.fabric, *deadlock));
@@ -133,7 +156,7 @@ class Run {
       }
     }
     if (engine_.now() < give_up_at()) return std::nullopt;
-    results_.end = last_progress_;
+    results_.end = on_run(last_progress_);
     if (when_over == Status::failed) return Status::failed;
     results_.findings.push_back(stall_finding(machine_));
     return Status::stalled;
@@ -146,6 +169,7 @@ class Run {
   FaultTimeline faults_;
   Results results_;
   FlowLedger ledger_;
+  std::optional<Approximator> approximator_;
   std::vector<std::vector<std::vector<TappedFrame>>> taps_;  // by observer and port
   Time patience_;
   Time expected_end_;
@@ -158,6 +182,10 @@ class Run {
 }  // namespace
 
 Results simulate(const Model& model, const RunOptions& options) {
+  if (options.approximate && options.ranks != nullptr && options.ranks->count() > 1) {
+    throw InputError({"--approximate"}, "an approximate run cannot be split over MPI ranks",
+                     "start it without mpirun; sweep, tune and --seeds can spread approximate runs");
+  }
   const auto started = std::chrono::steady_clock::now();
   const std::clock_t cpu_started = std::clock();
   Results results = Run(model, options).go();

@@ -7,6 +7,7 @@
 #include "cli/command.hpp"
 #include "cli/progress.hpp"
 #include "cli/run_files.hpp"
+#include "cli/worker_options.hpp"
 #include "core/json.hpp"
 #include "core/quantity_text.hpp"
 #include "core/text.hpp"
@@ -37,14 +38,27 @@ SeedRuns seeds_with_progress(const Scenario& scenario, int count, const RunOptio
                             bar.draw(static_cast<double>(done) / count, std::to_string(done) + " seeds");
                           return !ProgressBar::interrupted();
                         },
+                    .approximate = options.approximate,
                     .ranks = options.ranks});
 }
 
+void refuse_packet_records(const Arguments& arguments, const Model& model, const MonitorSettings& monitor) {
+  if (arguments.has("--pcap"))
+    throw InputError({"--pcap"}, "a capture needs every frame, and --approximate skips most", "leave one of them out");
+  if (monitor.queue_high && arguments.has("--out")) {
+    throw InputError(model.scenario.monitor.place, "the queue monitor needs every frame, and --approximate skips most",
+                     "leave one of them out");
+  }
+}
+
 int run(const Arguments& arguments) {
-  RunOptions options{.threads = arguments.get("--threads", 1, 1024).value_or(0), .ranks = arguments.ranks};
+  RunOptions options{.threads = arguments.get("--threads", 1, 1024).value_or(0),
+                     .approximate = arguments.has("--approximate"),
+                     .ranks = arguments.ranks};
   const std::optional<int> seed_count = arguments.get("--seeds", 1, 10'000);
   auto model = std::make_unique<const Model>(load_scenario(arguments));
   const MonitorSettings monitor = read_monitor(*model);
+  if (options.approximate) refuse_packet_records(arguments, *model, monitor);
   check_expectations(*model);
   warn(errors_before_run(*model));
 
@@ -62,6 +76,7 @@ int run(const Arguments& arguments) {
     model = std::make_unique<const Model>(Trial{&scenario, {assignment_of("seed", seeds->median().seed)}}.scenario());
   }
 
+  if (seeds && options.approximate) options.ranks = nullptr;  // they have shared the seeds
   std::deque<PcapFile> captures = open_captures(arguments, *model);
   const std::string path = arguments.text("--out");
   std::optional<RunFolder> folder;
@@ -79,7 +94,9 @@ int run(const Arguments& arguments) {
   const std::string seeds_line = seeds ? "Seeds    " + to_text(*seeds) + "         the median run follows\n" : "";
   print(arguments.has("--json") ? json : seeds_line + terminal_summary(*model, results));
   const std::vector<std::string> repeated = {"--set", "--seeds", "--pcap", "--snaplen", "--out"};
-  if (folder) folder->write(results, json, repeating_command("run", arguments, repeated));
+  const std::string command =
+      repeating_command("run", arguments, repeated) + (options.approximate ? " --approximate" : "");
+  if (folder) folder->write(results, json, command);
   if (!arguments.has("--json")) {
     if (folder) print("The report is " + printable(path) + "/report.html\n");
     for (const PcapFile& capture : captures) print("The capture is " + printable(capture.path()) + '\n');
@@ -97,6 +114,7 @@ Command run_command() {
                         {"--pcap", "Capture a link's frames in NODE-PEER.pcap", Option::many, "NODE,PEER"},
                         {"--snaplen", "Keep only this many bytes of each captured frame", Option::one, "BYTES"},
                         {"--seeds", "Run this many seeds; show the median run, and name the worst", Option::one, "N"},
+                        approximate_option(),
                         {"--threads", "The results are the same for any number", Option::one, "N"}}),
       run};
 }

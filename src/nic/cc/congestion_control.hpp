@@ -41,6 +41,8 @@ class CongestionControl {
   virtual void on_loss(const AckFacts& /*ack*/, bool /*timeout*/) {}
   // Timers are lazy: this catches up with all that fell due, just before the queue pair is next used.
   virtual void on_due(Time /*now*/, std::int64_t /*sent*/) {}
+  // An approximate run has skipped this much time, in which the queue pair was idle.
+  virtual void grow_older(Time /*time*/) {}
 
   double rate;  // bit/s on the wire, from 1 Mb/s up
   std::optional<Bytes> window;

@@ -116,6 +116,11 @@ class Dcqcn final : public RateRecovery {
     due = std::min(cut_at_, next_step());
   }
 
+  void grow_older(Time time) override {
+    RateRecovery::grow_older(time);
+    for (Time* moment : {&began_, &alpha_at_, &cut_at_, &next_cut_allowed_}) bring_forward(*moment, time);
+  }
+
  private:
   Time time_to_cut(Time now) const {
     if (s_.cut == DcqcnSettings::Cut::immediate || s_.cut_interval == Time{}) return std::max(now, next_cut_allowed_);

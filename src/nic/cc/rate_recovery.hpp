@@ -22,7 +22,14 @@ class RateRecovery : public CongestionControl {
   RateRecovery(const Rules& rules, const PathFacts& path)
       : CongestionControl(path), rules_(rules), line_(rate), target_(rate) {}
 
+  void grow_older(Time time) override {
+    bring_forward(next_step_, time);
+    bring_forward(due, time);
+  }
+
  protected:
+  static void bring_forward(Time& moment, Time time) { moment = moment == never ? never : moment - time; }
+
   void cut(double factor, bool lower_target, Time now, std::int64_t sent) {
     if (lower_target) target_ = rate;
     rate = std::max(rate * factor, rules_.floor);

@@ -61,6 +61,14 @@ std::string Job::step_name(Rank /*rank*/, std::int64_t /*block*/, std::uint32_t 
   return fmt::format("step {}", step);
 }
 
+Stretch Job::stretch(std::size_t /*cycle*/, Rank /*rank*/, std::int64_t /*block*/) const {
+  return {first_iteration_at_last_priority(), iteration_count()};
+}
+
+bool Job::is_approximate(const std::vector<const Application*>& applications) {
+  return runner_of(applications.front()).is_approximate();
+}
+
 std::uint32_t Job::add_group(const std::vector<Rank>& members, const CollectiveOptions& options) {
   std::vector<HostId> on;
   on.reserve(members.size());
@@ -103,6 +111,12 @@ std::uint16_t Job::source_port_through(HostId from, HostId to, std::uint32_t por
 
 int Job::priority_in(std::int64_t iteration) const {
   return priorities_.empty() ? message.priority : priorities_[std::min(iteration, std::ssize(priorities_) - 1)];
+}
+
+std::int64_t Job::first_iteration_at_last_priority() const {
+  std::int64_t first = std::max<std::int64_t>(std::ssize(priorities_) - 1, 0);
+  while (first > 0 && priorities_[first - 1] == priorities_.back()) --first;
+  return first;
 }
 
 Rank Job::rank_on(HostId host) const {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <numeric>
 #include <utility>
 #include <vector>
 
@@ -28,9 +29,25 @@ class RecordPool {
 
   T& operator[](std::uint32_t id) { return records_[id]; }
   const T& operator[](std::uint32_t id) const { return records_[id]; }
+  template <class Visit>
+  void for_each(Visit visit) {
+    for (const std::uint32_t id : ids()) visit(records_[id]);
+  }
+  template <class Visit>
+  void for_each(Visit visit) const {
+    for (const std::uint32_t id : ids()) visit(records_[id]);
+  }
   std::size_t size() const { return records_.size() - free_.size(); }
 
  private:
+  std::vector<std::uint32_t> ids() const {
+    std::vector<std::uint32_t> all(records_.size());
+    std::iota(all.begin(), all.end(), 0);
+    for (const std::uint32_t id : free_) all[id] = UINT32_MAX;
+    std::erase(all, UINT32_MAX);
+    return all;
+  }
+
   std::vector<T> records_;
   std::vector<std::uint32_t> free_;
 };

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <map>
+#include <utility>
 
 #include "core/limits.hpp"
 #include "core/random.hpp"
@@ -51,7 +52,10 @@ TrainingJob::TrainingJob(const TrafficContext& context, TrainingSettings setting
   serving_ranks = rank_count() - workers_.size();
   site_rate = settings_.site_rate;
   form_groups(context.table);
+  find_isolated_groups();
   slow_down_stragglers();
+  const bool is_random = settings_.jitter.value > 0;
+  cycles = {{teams_within_iteration(), is_random, true}, {{}, is_random}, {{}, is_random}};
 
   const double slowest = std::ranges::max(workers_, {}, &Worker::slowdown).slowdown * settings_.expert_skew;
   const double passes = 1.0 * *settings_.micro_batches * static_cast<double>(settings_.iterations);
@@ -130,6 +134,30 @@ void TrainingJob::form_replicas(const std::vector<Rank>& members, Replicas Worke
   }
 }
 
+// A tensor group that fills its server has the interconnect to itself, unless its GPUs also relay for each other.
+void TrainingJob::find_isolated_groups() {
+  if (settings_.tp == 1 || std::cmp_not_equal(settings_.tp, fabric.gpus_per_server) || settings_.checkpoint_overlap)
+    return;
+  const auto on_own_rail = [&](Rank rank) { return host_of(rank) % fabric.gpus_per_server == rank % settings_.tp; };
+  for (Rank rank = 0; rank < workers_.size(); ++rank) {
+    if (!on_own_rail(rank) || group(workers_[rank].tensor_group).servers.size() > 1) return;
+  }
+  if (parameter_servers_.first != parameter_servers_.last) return;
+  for (const Worker& worker : workers_) isolated_groups.insert(worker.tensor_group);
+}
+
+// Until the gradients are exchanged, copies of the model wait for each other only if they share experts or weights.
+std::vector<std::uint32_t> TrainingJob::teams_within_iteration() const {
+  const TrainingSettings& s = settings_;
+  if (s.sharding == Sharding::full) return {};
+  std::vector<std::uint32_t> teams(rank_count());
+  for (int replica = 0; replica < *s.dp; ++replica) {
+    for (int place = 0; place < s.pp * s.tp; ++place)
+      teams[rank_at(place / s.tp, replica, place % s.tp)] = replica / s.ep;
+  }
+  return teams;
+}
+
 void TrainingJob::slow_down_stragglers() {
   if (settings_.stragglers.is_null()) return;
   for (const HostId host : select_hosts(fabric, settings_.stragglers)) {
@@ -155,7 +183,9 @@ void TrainingJob::report(const std::vector<const Application*>& applications, Ti
   }
   if (finished) {
     figures.set("job_completion_us", microseconds(time));
-    const std::optional<Time> ideal = ideal_time > 0_ns ? ideal_time : run_on_ideal_network(*this, fabric).time;
+    // Following every message of a long job would cost an approximate run more than all the rest.
+    std::optional<Time> ideal = ideal_time;
+    if (ideal == 0_ns) ideal = is_approximate(applications) ? std::nullopt : run_on_ideal_network(*this, fabric).time;
     if (ideal) figures.set("ideal_us", microseconds(*ideal));
   }
   Job::report(applications, time, finished, figures);

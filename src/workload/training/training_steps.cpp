@@ -1,5 +1,6 @@
 // What each rank of a training job does, a block at a time.
 #include <algorithm>
+#include <numeric>
 
 #include "core/random.hpp"
 #include "workload/collectives/plan.hpp"
@@ -40,7 +41,7 @@ class TrainingJob::PassWriter {
   PassWriter(const TrainingJob& job, Rank rank, std::int64_t iteration, int pass)
       : job_(job), s_(job.settings_), worker_(job.workers_[rank]), rank_(rank) {
     const int passes = 2 * *s_.micro_batches;
-    const int warm_up = std::min<int>(s_.pp - 1 - worker_.stage, *s_.micro_batches);
+    const int warm_up = job.warm_up_passes(worker_.stage);
     is_forward_ = pass < warm_up || (pass < passes - warm_up && (pass - warm_up) % 2 == 0);
     is_last_ = pass == passes - 1;
     crosses_sites_ = is_last_ && (iteration + 1) % s_.sync_every == 0;
@@ -187,6 +188,43 @@ std::shared_ptr<const Block> TrainingJob::block(Rank rank, std::int64_t index) c
   if (part == blocks_in_iteration() - 1) return std::make_shared<Block>(checkpoint(rank, iteration));
   if (part == blocks_in_iteration() - 2) return std::make_shared<Block>(update(rank));
   return std::make_shared<Block>(PassWriter(*this, rank, iteration, static_cast<int>(part)).write());
+}
+
+int TrainingJob::warm_up_passes(std::uint32_t stage) const {
+  return std::min<int>(settings_.pp - 1 - stage, *settings_.micro_batches);
+}
+
+Stretch TrainingJob::alike_iterations(std::size_t cycle, std::int64_t iteration) const {
+  const TrainingSettings& s = settings_;
+  const std::int64_t checkpoint_every = storage_.first != storage_.last ? s.checkpoint_every : 1;
+  Stretch alike{first_iteration_at_last_priority(), s.iterations};
+  if (s.checkpoint_overlap) alike.first = std::max<std::int64_t>(alike.first, 1);  // no write reaches into the first
+  if (cycle == all_iterations) {
+    alike.stride = std::lcm(std::min(checkpoint_every, s.iterations + 1), std::min(s.sync_every, s.iterations + 1));
+    alike.first = divide_up(alike.first, alike.stride) * alike.stride;
+    return alike.stride > 1 ? alike : Stretch{};
+  }
+  for (const std::int64_t every : {checkpoint_every, s.sync_every}) {
+    if (every == 1) continue;
+    const std::int64_t first = iteration / every * every;
+    alike.first = std::max(alike.first, first + (s.checkpoint_overlap ? 1 : 0));
+    alike.end = std::min(alike.end, first + every - 1);
+  }
+  return alike;
+}
+
+Stretch TrainingJob::stretch(std::size_t cycle, Rank rank, std::int64_t block) const {
+  const bool works = rank < workers_.size();
+  const std::int64_t blocks = works ? blocks_in_iteration() : 1;
+  if (cycle == micro_batch) {
+    if (!works) return {.stride = 0};
+    if (block / blocks >= settings_.iterations) return {};
+    const std::int64_t first = block / blocks * blocks, warm_up = warm_up_passes(workers_[rank].stage);
+    return {first + warm_up, first + 2 * *settings_.micro_batches - std::max<std::int64_t>(warm_up, 1), 2};
+  }
+  if (rank >= storage_.first && cycle == plain_iteration && settings_.checkpoint_every > 1) return {.stride = 0};
+  const Stretch alike = alike_iterations(cycle, block / blocks);
+  return {alike.first * blocks, alike.end * blocks, alike.stride * blocks};
 }
 
 // The first stages take the layers that are left over.
