@@ -157,7 +157,8 @@ function setUpCharts() {
     byId('throughput').append(element('div', {id: 'throughput-plot'}));
     byId('senders').append(element('div', {id: 'senders-plot'}));
     if (senders.count > senders.shown.length) {
-      byId('senders').append(note(`${senders.shown.length} of ${digits(senders.count)} senders, evenly spaced from the quietest to the busiest.`));
+      const share = `${senders.shown.length} of ${digits(senders.count)}`;
+      byId('senders').append(note(`${share} senders, evenly spaced from the quietest to the busiest.`));
     }
   } else {
     for (const id of ['throughput', 'senders']) sayEmpty(id, 'Nothing was sent.');
