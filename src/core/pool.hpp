@@ -20,6 +20,8 @@ class Pool {
     return item;
   }
 
+  const T* peek() const { return free_; }  // what `take` gives next, or null
+
   void give(T* item) {
     item->next = free_;
     free_ = item;

@@ -23,6 +23,8 @@ void Calendar::extend(Log& log) {
   Chunk* chunk = chunks_.take();
   (log.first == nullptr ? log.first : log.last->next) = chunk;
   log.last = chunk;
+  // In a large fabric a chunk has left the cache by the time that it is used again.
+  if (const Chunk* spare = chunks_.peek()) prefetch_lines(spare, sizeof(Chunk) / 64);
   log.last_used = 0;
 }
 
