@@ -36,7 +36,7 @@ void Recording::take(Time now, const Probe& probe) {
 
 bool Recording::is_full() const {
   constexpr std::size_t fewest = 16, most = 256;
-  constexpr std::size_t free_readings = 40'000, packets_per_reading = 8, readings_kept = 2'000'000;
+  constexpr std::size_t free_readings = 40'000, packets_per_reading = 20, readings_kept = 2'000'000;
   if (buckets() % 2 != 0) return false;
   if (most_buckets_) return std::ssize(samples_) >= *most_buckets_;
   const std::size_t afforded =
