@@ -99,8 +99,8 @@ void Context::run_window(const std::vector<Actor*>& actors, Time start, Time end
   for (std::size_t i = 0; i < active_count_; ++i) {
     node_ = active_[i];
     Event* const last = sorted_.data() + std::exchange(ends_[node_], 0);
-    if (is_large_ && i + 2 < active_count_) {
-      prefetch_lines(actors[active_[i + 2]], 3);
+    if (is_large_ && i + 3 < active_count_) {
+      prefetch_lines(actors[active_[i + 3]], 4);
       actors[active_[i + 1]]->prefetch(sorted_.data() + ends_[active_[i + 1]] - last);
     }
     const std::size_t count = last - first;
@@ -109,6 +109,7 @@ void Context::run_window(const std::vector<Actor*>& actors, Time start, Time end
     events_ = std::exchange(first, last);
     events_end_ = last;
     actors[node_]->run();
+    while (prefetch_plan_.left > 0) prefetch_plan_.step();
   }
   for (const Calendar::Log& log : logs) calendar_.recycle(log);
 }

@@ -9,6 +9,23 @@
 
 namespace nodrop {
 
+// Arrays with an item for each port, which are prefetched an item at a time while another node runs. A burst of
+// prefetches would stall, as the processor has room for only some misses at once.
+struct PrefetchPlan {
+  std::array<const char*, 4> next{};
+  std::array<std::size_t, 4> strides{};
+  std::size_t left = 0;
+
+  [[gnu::always_inline]] void step() {
+    if (left == 0) return;
+    --left;
+    for (std::size_t i = 0; i < next.size(); ++i) {
+      __builtin_prefetch(next[i]);
+      next[i] += strides[i];
+    }
+  }
+};
+
 // A node. It touches only its own state: whatever else it knows came through its context.
 class Actor {
  public:
@@ -81,6 +98,7 @@ class alignas(64) Context {
 
   // Of the running node, before dispatch.
   std::size_t event_count() const { return events_end_ - events_; }
+  PrefetchPlan& prefetch_plan() { return prefetch_plan_; }
   bool is_large() const { return is_large_; }
 
   // A new tail moves the others.
@@ -127,6 +145,7 @@ class alignas(64) Context {
   const Event* events_ = nullptr;
   const Event* events_end_ = nullptr;
   WakeList wakes_;
+  PrefetchPlan prefetch_plan_;
   Time earliest_sent_ = never;
   std::array<std::vector<Outbox>, 2> outboxes_;
   Calendar calendar_;

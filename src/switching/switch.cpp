@@ -241,6 +241,7 @@ struct Switch::Handler {
   Switch& self;
 
   [[gnu::always_inline]] void on_frame(PortIndex in, Packet& packet) {
+    self.context_.prefetch_plan().step();
     if constexpr (Extended) {
       self.receive(in, packet);
     } else {
@@ -260,13 +261,11 @@ void Switch::prefetch(std::size_t events) const {
   __builtin_prefetch(groups_);
   if (2 * events < ports_.size() || first_egress_ == nullptr) return;
   prefetch_lines(row_, 4);
-  const EgressQueue* queue = first_egress_;
-  const IngressGroup* group = first_ingress_;
-  for (const Transceiver& port : ports_) {
-    __builtin_prefetch(&port);
-    prefetch_lines(queue++, 2);
-    __builtin_prefetch(group++);
-  }
+  const auto start = [](const void* array) { return static_cast<const char*>(array); };
+  context_.prefetch_plan() = {
+      {start(ports_.data()), start(first_egress_), start(first_egress_) + 64, start(first_ingress_)},
+      {sizeof(Transceiver), sizeof(EgressQueue), sizeof(EgressQueue), sizeof(IngressGroup)},
+      ports_.size()};
 }
 
 void Switch::run() {
