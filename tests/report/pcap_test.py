@@ -89,7 +89,8 @@ class PcapTest(ProgramTest):
         self.assertEqual({frame["infiniband.bth.opcode"] for frame in frames}, {"0", "1", "2", "4", "12", "17"})
         reads = where(frames, "infiniband.bth.opcode", "12")
         self.assertEqual({(frame["infiniband.reth.dmalen"], frame["frame.len"]) for frame in reads}, {("16384", "124")})
-        self.assertEqual(len(reads), len(where(frames, "infiniband.bth.opcode", "4")))  # one for each command
+        # A write is a command, a READ and a completion.
+        self.assertEqual(len(where(frames, "infiniband.bth.opcode", "4")), 2 * len(reads))
         self.check_icrc(outer_bytes=50)
 
     def test_a_snap_length_keeps_the_true_length(self):
