@@ -1,8 +1,8 @@
 #!/usr/bin/env python3
 """Counts the instructions of a data packet-hop with Valgrind, and fails if a case is above its limit.
 
-Each case runs at two sizes, and the difference leaves out the start. The limits are about 6% above GCC 12's counts on x86-64,
-and are not applied on other processors.
+Each case runs at two sizes, and the difference leaves out the start. The limits are about 6% above GCC 12's counts
+on x86-64, and are not applied on other processors.
 """
 
 import json
