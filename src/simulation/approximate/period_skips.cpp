@@ -71,7 +71,7 @@ Time PeriodSkips::fit_counts(std::vector<Choice>& choices, Time room) {
   for (std::int64_t count = most; count > std::max<std::int64_t>(most - most_tries, 0); --count) {
     const double time_ps = real(count) * longest;
     const bool fits = std::ranges::all_of(choices, [&](Choice& choice) {
-      choice.count = static_cast<std::int64_t>(time_ps / choice.period.time_ps + 0.5);
+      choice.count = std::llround(time_ps / choice.period.time_ps);
       return choice.count <= choice.period.reach &&
              std::abs(real(choice.count) * choice.period.time_ps - time_ps) <= most_miss * time_ps;
     });

@@ -1,5 +1,7 @@
 #include "simulation/approximate/steady_skips.hpp"
 
+#include <cmath>
+
 #include "workload/steps/rank_runner.hpp"
 
 namespace nodrop {
@@ -104,7 +106,7 @@ bool SteadySkips::skip(const Movers& movers) {
   for (std::size_t i = 0; i < movers.all.size(); ++i) {
     const Movers::Mover& mover = movers.all[i];
     owed_[i] += static_cast<double>(time.count) / rates_->periods_ps[i];
-    const auto strides = static_cast<std::int64_t>(owed_[i] / static_cast<double>(mover.stride) + 0.5);
+    const std::int64_t strides = std::llround(owed_[i] / static_cast<double>(mover.stride));
     const std::int64_t units = std::clamp<std::int64_t>(strides, 0, mover.spare / mover.stride) * mover.stride;
     owed_[i] -= static_cast<double>(units);
     for (const Movers::Member& member : mover.members)
