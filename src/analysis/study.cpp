@@ -12,10 +12,18 @@
 namespace nodrop {
 
 Results study(const Model& model, RunOptions options) {
+  return study_run(model, options.observers, [&](std::vector<Observer*> observers) {
+    options.observers = std::move(observers);
+    return simulate(model, options);
+  });
+}
+
+Results study_run(const Model& model, std::vector<Observer*> observers,
+                  const std::function<Results(std::vector<Observer*>)>& run) {
   SlowFlows slow(model);
   CollisionWatch collisions(model);
-  options.observers.insert(options.observers.end(), {&slow, &collisions});
-  Results results = simulate(model, options);
+  observers.insert(observers.end(), {&slow, &collisions});
+  Results results = run(std::move(observers));
   add_balance_results(model, collisions, results);
   explain(model, results, slow.flows());
   point_at_configurations(model.scenario, model.fabric, results.findings);

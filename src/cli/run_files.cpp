@@ -4,6 +4,7 @@
 #include <set>
 
 #include "core/text.hpp"
+#include "simulation/model.hpp"
 
 namespace nodrop {
 namespace {
@@ -44,6 +45,21 @@ std::deque<PcapFile> open_captures(const Arguments& arguments, const Model& mode
                        "leave one out");
   }
   return captures;
+}
+
+std::unique_ptr<RunFolder> open_folder(const Arguments& arguments, const Model& model, const MonitorSettings& monitor) {
+  const std::string path = arguments.text("--out");
+  if (!path.empty()) return std::make_unique<RunFolder>(model, monitor, path);
+  if (!model.scenario.monitor.members().empty())
+    warn({{Severity::note, "monitor", "[monitor] records nothing in this run.", {}, "add --out DIR"}});
+  return nullptr;
+}
+
+std::string files_text(const Arguments& arguments, const std::deque<PcapFile>& captures) {
+  const std::string path = arguments.text("--out");
+  std::string text = path.empty() ? "" : "The report is " + printable(path) + "/report.html\n";
+  for (const PcapFile& capture : captures) text += "The capture is " + printable(capture.path()) + '\n';
+  return text;
 }
 
 }  // namespace nodrop

@@ -1,9 +1,11 @@
 #pragma once
 
 #include <deque>
+#include <memory>
 
 #include "cli/command.hpp"
 #include "report/pcap.hpp"
+#include "report/run_folder.hpp"
 
 // For the commands that write a run's files.
 namespace nodrop {
@@ -14,5 +16,11 @@ std::string repeating_command(const std::string& name, const Arguments& argument
 
 // From --pcap, --snaplen and --out.
 std::deque<PcapFile> open_captures(const Arguments& arguments, const Model& model);
+
+// From --out; null without it.
+std::unique_ptr<RunFolder> open_folder(const Arguments& arguments, const Model& model, const MonitorSettings& monitor);
+
+// The lines that say where the report and the captures are.
+std::string files_text(const Arguments& arguments, const std::deque<PcapFile>& captures);
 
 }  // namespace nodrop

@@ -13,6 +13,8 @@ Context::Context(std::uint16_t partition, const std::vector<std::uint16_t>& owne
     if (owners[node] == partition) own_nodes_.push_back(node);
   }
   active_.resize(own_nodes_.size() + 1);
+  constexpr std::size_t nodes_that_fit = 300;
+  is_large_ = own_nodes_.size() > nodes_that_fit;
 }
 
 std::uint32_t Context::new_tail() {
@@ -93,8 +95,6 @@ void Context::run_window(const std::vector<Actor*>& actors, Time start, Time end
   end_ = end;
   const std::array<Calendar::Log, 2> logs = calendar_.take(end);
   group_by_node(logs);
-  constexpr std::size_t nodes_that_fit = 300;
-  is_large_ = own_nodes_.size() > nodes_that_fit;
   Event* first = sorted_.data();
   for (std::size_t i = 0; i < active_count_; ++i) {
     node_ = active_[i];

@@ -141,7 +141,7 @@ class alignas(64) Context {
   NodeId node_ = no_id;
   std::uint16_t partition_;
   std::uint8_t parity_ = 0;  // one set of outboxes fills while the other is read
-  bool is_large_ = false;    // this window does not fit the cache
+  bool is_large_ = false;    // its nodes do not fit the cache
   const Event* events_ = nullptr;
   const Event* events_end_ = nullptr;
   WakeList wakes_;

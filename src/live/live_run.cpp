@@ -2,20 +2,16 @@
 
 #include <fmt/core.h>
 #include <sys/prctl.h>
-#include <sys/resource.h>
 #include <sys/signalfd.h>
 
 #include <csignal>
 #include <ctime>
 
-#include "analysis/balance.hpp"
-#include "analysis/expect.hpp"
-#include "analysis/explain.hpp"
-#include "analysis/slow_flows.hpp"
+#include "analysis/study.hpp"
 #include "core/limits.hpp"
+#include "core/peak_memory.hpp"
 #include "core/quantity_text.hpp"
 #include "core/table.hpp"
-#include "formats/config/origins.hpp"
 #include "live/console.hpp"
 #include "live/devices/descriptor.hpp"
 #include "simulation/model.hpp"
@@ -196,29 +192,24 @@ LiveResults run_attached(const Model& model, const LiveOptions& options) {
     }
   }
   Results results = live.finish(signalled);
-  rusage usage{};
-  getrusage(RUSAGE_SELF, &usage);
   results.cost.wall_s = report.time.elapsed / 1_s;
   results.cost.cpu_s = static_cast<double>(std::clock() - cpu_started) / CLOCKS_PER_SEC;
-  results.cost.peak_rss_bytes = usage.ru_maxrss * 1024;
+  results.cost.peak_rss_bytes = peak_rss_bytes();
   return {std::move(results), std::move(report)};
 }
 
 }  // namespace
 
 LiveResults run_live(const Model& model, LiveOptions options) {
-  SlowFlows slow(model);
-  CollisionWatch collisions(model);
-  options.observers.insert(options.observers.end(), {&slow, &collisions});
-  LiveResults live = run_attached(model, options);
-  std::vector<Finding>& findings = live.results.findings;
-  const std::vector<Finding> own = live_findings(model.fabric, live.report);
-  findings.insert(findings.end(), own.begin(), own.end());
-  add_balance_results(model, collisions, live.results);
-  explain(model, live.results, slow.flows());
-  point_at_configurations(model.scenario, model.fabric, findings);
-  const std::vector<Finding> unmet = unmet_expectations(model.scenario.expect, summary_value(model, live.results));
-  findings.insert(findings.begin(), unmet.begin(), unmet.end());
+  LiveResults live;
+  live.results = study_run(model, options.observers, [&](std::vector<Observer*> observers) {
+    options.observers = std::move(observers);
+    auto [results, report] = run_attached(model, options);
+    const std::vector<Finding> own = live_findings(model.fabric, report);
+    results.findings.insert(results.findings.end(), own.begin(), own.end());
+    live.report = std::move(report);
+    return std::move(results);
+  });
   return live;
 }
 

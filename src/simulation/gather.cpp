@@ -2,11 +2,10 @@
 
 #include <fmt/core.h>
 
-#include <sys/resource.h>
-
 #include <map>
 #include <stdexcept>
 
+#include "core/peak_memory.hpp"
 #include "simulation/endings.hpp"
 #include "simulation/model.hpp"
 #include "simulation/split_run.hpp"
@@ -51,9 +50,7 @@ RankCost cost_of_this_rank(Machine& machine) {
   for (NodeId node = 0; node < machine.fabric().node_count(); ++node) {
     if (machine.engine().is_here(node)) ++(machine.fabric().is_host(node) ? cost.hosts : cost.switches);
   }
-  rusage usage{};
-  getrusage(RUSAGE_SELF, &usage);
-  cost.peak_rss_bytes = usage.ru_maxrss * 1024;
+  cost.peak_rss_bytes = peak_rss_bytes();
   return cost;
 }
 

@@ -1,11 +1,10 @@
 #include "simulation/simulate.hpp"
 
-#include <sys/resource.h>
-
 #include <chrono>
 #include <ctime>
 
 #include "core/limits.hpp"
+#include "core/peak_memory.hpp"
 #include "simulation/approximate/approximator.hpp"
 #include "simulation/endings.hpp"
 #include "simulation/fault_timeline.hpp"
@@ -191,9 +190,7 @@ Results simulate(const Model& model, const RunOptions& options) {
   Results results = Run(model, options).go();
   results.cost.wall_s = std::chrono::duration<double>(std::chrono::steady_clock::now() - started).count();
   results.cost.cpu_s = static_cast<double>(std::clock() - cpu_started) / CLOCKS_PER_SEC;
-  rusage usage{};
-  getrusage(RUSAGE_SELF, &usage);
-  results.cost.peak_rss_bytes = usage.ru_maxrss * 1024;
+  results.cost.peak_rss_bytes = peak_rss_bytes();
   for (std::size_t rank = 1; rank < results.cost.ranks.size(); ++rank) {
     results.cost.cpu_s += results.cost.ranks[rank].cpu_s;
     results.cost.peak_rss_bytes = std::max(results.cost.peak_rss_bytes, results.cost.ranks[rank].peak_rss_bytes);

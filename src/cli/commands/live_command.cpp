@@ -4,7 +4,6 @@
 #include "cli/command.hpp"
 #include "cli/run_files.hpp"
 #include "core/json.hpp"
-#include "core/text.hpp"
 #include "live/live_run.hpp"
 #include "report/run_folder.hpp"
 #include "report/terminal.hpp"
@@ -31,13 +30,8 @@ int go_live(const Arguments& arguments) {
 
   std::deque<PcapFile> captures = open_captures(arguments, model);
   for (PcapFile& capture : captures) options.captures.push_back(&capture);
-  const std::string path = arguments.text("--out");
-  std::optional<RunFolder> folder;
-  if (!path.empty()) {
-    options.observers = folder.emplace(model, monitor, path).observers();
-  } else if (!model.scenario.monitor.members().empty()) {
-    warn({{Severity::note, "monitor", "[monitor] records nothing in this run.", {}, "add --out DIR"}});
-  }
+  const std::unique_ptr<RunFolder> folder = open_folder(arguments, model, monitor);
+  if (folder) options.observers = folder->observers();
   const auto [results, report] = run_live(model, options);
 
   // The files come first: the terminal may be gone.
@@ -46,10 +40,9 @@ int go_live(const Arguments& arguments) {
   const std::string json = json_text(summary);
   const std::vector<std::string> repeated = {"--set", "--attach", "--slow", "--hold", "--pcap", "--snaplen", "--out"};
   if (folder) folder->write(results, json, repeating_command("live", arguments, repeated));
-  std::string text = terminal_summary(model, results) + '\n' + to_text(model.fabric, report);
-  if (folder) text += "The report is " + printable(path) + "/report.html\n";
-  for (const PcapFile& capture : captures) text += "The capture is " + printable(capture.path()) + '\n';
-  print(arguments.has("--json") ? json : text);
+  print(arguments.has("--json") ? json
+                                : terminal_summary(model, results) + '\n' + to_text(model.fabric, report) +
+                                      files_text(arguments, captures));
   if (results.status == Status::interrupted) return interrupted;
   return went_wrong(results) ? fabric_failed : fine;
 }

@@ -10,7 +10,6 @@
 #include "cli/worker_options.hpp"
 #include "core/json.hpp"
 #include "core/quantity_text.hpp"
-#include "core/text.hpp"
 #include "report/run_folder.hpp"
 #include "report/terminal.hpp"
 #include "search/seeds.hpp"
@@ -78,13 +77,8 @@ int run(const Arguments& arguments) {
 
   if (seeds && options.approximate) options.ranks = nullptr;  // they have shared the seeds
   std::deque<PcapFile> captures = open_captures(arguments, *model);
-  const std::string path = arguments.text("--out");
-  std::optional<RunFolder> folder;
-  if (!path.empty()) {
-    options.observers = folder.emplace(*model, monitor, path).observers();
-  } else if (!model->scenario.monitor.members().empty()) {
-    warn({{Severity::note, "monitor", "[monitor] records nothing in this run.", {}, "add --out DIR"}});
-  }
+  const std::unique_ptr<RunFolder> folder = open_folder(arguments, *model, monitor);
+  if (folder) options.observers = folder->observers();
   for (PcapFile& capture : captures) options.observers.push_back(&capture);
   const Results results = study_with_progress(*model, options);
 
@@ -97,10 +91,7 @@ int run(const Arguments& arguments) {
   const std::string command =
       repeating_command("run", arguments, repeated) + (options.approximate ? " --approximate" : "");
   if (folder) folder->write(results, json, command);
-  if (!arguments.has("--json")) {
-    if (folder) print("The report is " + printable(path) + "/report.html\n");
-    for (const PcapFile& capture : captures) print("The capture is " + printable(capture.path()) + '\n');
-  }
+  if (!arguments.has("--json")) print(files_text(arguments, captures));
   if (results.status == Status::interrupted) return interrupted;
   return went_wrong(results) || (seeds && seeds->any_went_wrong()) ? fabric_failed : fine;
 }
