@@ -35,3 +35,10 @@ foreach(script ${python_tests})
   set_tests_properties(${name} PROPERTIES LABELS optimised ENVIRONMENT
     "NODROP=${PROJECT_BINARY_DIR}/nodrop;PYTHONPATH=${CMAKE_CURRENT_SOURCE_DIR}/support")
 endforeach()
+
+# A folder whose tests need more than that has a CMakeLists.txt.
+file(GLOB own_lists CONFIGURE_DEPENDS */CMakeLists.txt)
+foreach(own_list ${own_lists})
+  get_filename_component(folder ${own_list} DIRECTORY)
+  add_subdirectory(${folder})
+endforeach()
