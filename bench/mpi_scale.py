@@ -46,7 +46,7 @@ def cost_until(nodrop: Nodrop, ranks: int, stop: str) -> dict[str, Any]:
     command = [*MPIRUN, "-n", ranks, nodrop.program, "run", "case.toml", "--json", "--threads", 1, "--set",
                f"stop={stop}"]
     cost: dict[str, Any] = json.loads(measure(command, nodrop.folder).output)["run"]
-    cost.setdefault("ranks", [{"sent_bytes": 0, "peak_rss_bytes": cost["peak_rss_bytes"]}])
+    cost.setdefault("mpi_ranks", [{"sent_bytes": 0, "peak_rss_bytes": cost["peak_rss_bytes"]}])
     return cost
 
 
@@ -59,8 +59,9 @@ def window_of(nodrop: Nodrop, k: int, ranks: int) -> Window:
     write_fat_tree(nodrop, k)
     early, late = (cost_until(nodrop, ranks, f"{stop}us") for stop in (EARLY_US, LATE_US))
     windows = late["windows"] - early["windows"]
-    sent = sum(after["sent_bytes"] - before["sent_bytes"] for before, after in zip(early["ranks"], late["ranks"]))
-    peaks = [rank["peak_rss_bytes"] for rank in late["ranks"]]
+    sent = sum(after["sent_bytes"] - before["sent_bytes"]
+               for before, after in zip(early["mpi_ranks"], late["mpi_ranks"]))
+    peaks = [rank["peak_rss_bytes"] for rank in late["mpi_ranks"]]
     return Window(k, ranks, (LATE_US - EARLY_US) / windows, (late["cpu_s"] - early["cpu_s"]) / windows, sent / windows,
                   peaks[0], max(peaks[1:], default=0))
 
@@ -94,7 +95,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         nodrop = Nodrop(arguments.program, Path(folder))
         write_fat_tree(nodrop, 4)
-        bare_bytes = cost_until(nodrop, 4, "1ns")["ranks"][1]["peak_rss_bytes"]
+        bare_bytes = cost_until(nodrop, 4, "1ns")["mpi_ranks"][1]["peak_rss_bytes"]
         windows = [window_of(nodrop, k, ranks) for k in arguments.k for ranks in (1, 2, 4)]
     header = ["hosts", "ranks", "CPU time, a window", "for a host", "sent for a host", "memory, rank 0",
               "largest other rank"]

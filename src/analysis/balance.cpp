@@ -9,7 +9,6 @@
 #include "core/quantity_text.hpp"
 #include "core/text.hpp"
 #include "fabric/profile.hpp"
-#include "scenario/nic_settings.hpp"
 #include "simulation/model.hpp"
 #include "wire/group_hash.hpp"
 #include "wire/paths.hpp"
@@ -215,23 +214,6 @@ void note_imbalance(const Model& model, Results& results) {
        cures});
 }
 
-void name_sprayer(const Fabric& fabric, Results& results) {
-  if (results.tally.out_of_order == 0 || results.tally.retransmitted == 0) return;
-  if (std::ranges::all_of(fabric.nics, [](const auto& nic) { return nic->recovery == Recovery::selective; })) return;
-  std::string cause;
-  if (std::ranges::any_of(fabric.nics, [](const auto& nic) { return nic->entropy != Entropy::queue_pair; }))
-    cause = "nic.entropy";
-  if (std::ranges::any_of(fabric.switch_settings, [](const auto& own) { return own->balance.reorders(); }))
-    cause = "switch.balance.mode";
-  if (cause.empty()) return;
-  results.findings.push_back({Severity::warning,
-                              "spraying",
-                              cause + " spreads the packets of one flow over several paths, and a go-back-N NIC "
-                                      "discards every packet that overtakes another.",
-                              {},
-                              "set nic.recovery = \"selective\", or switch.balance.mode = \"cluster\" or \"cell\""});
-}
-
 }  // namespace
 
 CollisionWatch::CollisionWatch(const Model& model) {
@@ -267,7 +249,6 @@ void add_balance_results(const Model& model, const CollisionWatch& watch, Result
   } else {
     note_imbalance(model, results);
   }
-  name_sprayer(model.fabric, results);
 }
 
 }  // namespace nodrop

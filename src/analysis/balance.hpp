@@ -24,7 +24,7 @@ class CollisionWatch final : public Observer {
   Time complete_until_ = never;
 };
 
-// Fills results.groups, and adds the findings `hash-collision` or `imbalance`, and `spraying`.
+// Fills results.groups, and adds the finding `hash-collision` or `imbalance`.
 void add_balance_results(const Model& model, const CollisionWatch& watch, Results& results);
 
 }  // namespace nodrop

@@ -7,6 +7,8 @@
 
 #include "analysis/congestion.hpp"
 #include "core/text.hpp"
+#include "scenario/nic_settings.hpp"
+#include "scenario/switch_settings.hpp"
 #include "simulation/model.hpp"
 
 namespace nodrop {
@@ -60,18 +62,41 @@ void explain_drops(const Model& model, Results& results) {
   }
 }
 
-void explain_recovery(Results& results) {
+// The setting that spreads a flow's packets over several paths to go-back-N NICs, or nothing.
+const char* spraying_key(const Fabric& fabric) {
+  if (std::ranges::all_of(fabric.nics, [](const auto& nic) { return nic->recovery == Recovery::selective; }))
+    return nullptr;
+  if (std::ranges::any_of(fabric.switch_settings, [](const auto& own) { return own->balance.reorders(); }))
+    return "switch.balance.mode";
+  if (std::ranges::any_of(fabric.nics, [](const auto& nic) { return nic->entropy != Entropy::queue_pair; }))
+    return "nic.entropy";
+  return nullptr;
+}
+
+void explain_reordering(const Fabric& fabric, Results& results) {
   const Tally& tally = results.tally;
-  if (tally.all_dropped() == 0 && tally.retransmitted > 0 && tally.out_of_order > 0) {
-    results.findings.push_back(
-        {Severity::warning,
-         "reordering",
-         fmt::format("Nothing was lost, but {} out of order. The NICs took that for loss and resent {}.",
-                     counted(tally.out_of_order, "packet arrived", "packets arrived"),
-                     with_commas(tally.retransmitted)),
-         {},
-         "set nic.recovery = \"selective\" with a long enough nic.reorder_wait, or keep each flow on one path"});
+  if (tally.retransmitted == 0 || tally.out_of_order == 0) return;
+  const char* key = results.groups.empty() ? nullptr : spraying_key(fabric);
+  if (key == nullptr && tally.all_dropped() > 0) return;
+  Finding finding{Severity::warning, "reordering"};
+  if (tally.all_dropped() == 0) {
+    finding.message =
+        fmt::format("Nothing was lost, but {} out of order. The NICs took that for loss and resent {}.",
+                    counted(tally.out_of_order, "packet arrived", "packets arrived"), with_commas(tally.retransmitted));
+    finding.fix = "set nic.recovery = \"selective\" with a long enough nic.reorder_wait, or keep each flow on one path";
   }
+  if (key != nullptr) {
+    finding.message += fmt::format(
+        "{}{} spreads the packets of one flow over several paths, and a go-back-N NIC discards every packet that "
+        "overtakes another.",
+        finding.message.empty() ? "" : " ", key);
+    finding.fix = R"(set nic.recovery = "selective", or switch.balance.mode = "cluster" or "cell")";
+  }
+  results.findings.push_back(finding);
+}
+
+void explain_timeouts(Results& results) {
+  const Tally& tally = results.tally;
   if (tally.timeouts > 0) {
     results.findings.push_back(
         {Severity::warning,
@@ -107,7 +132,8 @@ void explain(const Model& model, Results& results, std::span<const FlowRecord> s
   const bool names_a_link =
       std::ranges::any_of(results.findings, [](const Finding& finding) { return !finding.where.empty(); });
   explain_drops(model, results);
-  explain_recovery(results);
+  explain_reordering(model.fabric, results);
+  explain_timeouts(results);
   append(results.findings, pause_tree_findings(congestion));
   if (!results.fabric_failed() && !is_near_ideal(model, results)) {
     const std::vector<Finding> held_back = held_back_findings(congestion);

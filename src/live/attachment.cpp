@@ -153,7 +153,7 @@ void Attachment::write_local(PortId port, const std::string& frame) {
 // The NIC passes the pause on with frames of its own, and lifts it when the time has run out.
 void Attachment::obey(const PauseFrame& pause) {
   constexpr Bytes quantum{64};
-  ++account_.pauses_in;
+  ++account_.pause_frames_sent;
   if (pause.whole_link != (fabric_.profile(link_).flow_control == FlowControl::pause)) return;
   const Rate speed = nic_.port(fabric_.index_of(link_)).speed();
   for (int priority = 0; priority < priority_count; ++priority) {
@@ -202,7 +202,8 @@ bool Attachment::takes(PortIndex in, const Packet& packet) {
   const PortId own = fabric_.nodes[host_].first_port + in, from = fabric_.ports[own].peer;
   const Bytes room = fabric_.nic(host_).receive_buffer;
   if (packet.kind == Kind::pfc || packet.kind == Kind::pause) {
-    if (device_->unwritten() <= room && device_->write(ethernet_frame(fabric_, from, packet))) ++account_.pauses_out;
+    if (device_->unwritten() <= room && device_->write(ethernet_frame(fabric_, from, packet)))
+      ++account_.pause_frames_received;
     return false;
   }
   Context& context = engine_.context(0);

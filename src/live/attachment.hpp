@@ -20,8 +20,8 @@ struct FrameAccount {
   std::int64_t local = 0;  // ARP, LLDP and pauses
   std::array<std::int64_t, rejection_names.size()> rejected{};
   std::int64_t delivered = 0;  // out of the fabric, whether or not the host then lost them
-  std::int64_t pauses_in = 0;
-  std::int64_t pauses_out = 0;
+  std::int64_t pause_frames_sent = 0;
+  std::int64_t pause_frames_received = 0;
   std::int64_t lost_sending = 0;
   std::int64_t lost_receiving = 0;
   std::string neighbour;                      // its name in LLDP

@@ -75,8 +75,8 @@ Value account_value(const Fabric& fabric, const Endpoint& endpoint, const FrameA
        {"local", account.local},
        {"rejected", rejected},
        {"delivered", account.delivered},
-       {"pauses_in", account.pauses_in},
-       {"pauses_out", account.pauses_out},
+       {"pause_frames_sent", account.pause_frames_sent},
+       {"pause_frames_received", account.pause_frames_received},
        {"lost_in_host", Value::table({{"sending", account.lost_sending}, {"receiving", account.lost_receiving}})},
        {"neighbour", account.neighbour.empty() ? Value() : Value(printable(account.neighbour))}});
 }

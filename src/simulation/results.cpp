@@ -97,7 +97,7 @@ Value cost_value(const RunCost& cost) {
                              {"sent_bytes", rank.sent_bytes},
                              {"peak_rss_bytes", rank.peak_rss_bytes}}));
   }
-  if (!ranks.is_null()) run.append("ranks", ranks);
+  if (!ranks.is_null()) run.append("mpi_ranks", ranks);
   return run;
 }
 

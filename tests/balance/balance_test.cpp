@@ -268,7 +268,7 @@ TEST(Spraying, FillsEveryLinkAndCostsGoBackNDearly) {
     EXPECT_NEAR(tolerant.end_us(), wire_us(4'096'000) + 44, 50) << key;
     const Outcome strict(near_and_far + flow(0, 4, "100KB"), {key, "nic.timeout=1ms"});
     EXPECT_GT(strict.results.tally.retransmitted, 25) << key;
-    EXPECT_THAT(strict.finding("spraying"), HasSubstr(key.substr(0, key.find('=')))) << key;
+    EXPECT_THAT(strict.finding("reordering"), HasSubstr(key.substr(0, key.find('=')))) << key;
   }
 }
 

@@ -120,7 +120,7 @@ class MpiTest(ProgramTest):
         for count in ranks:
             summary = self.split(count, *arguments, status=status).stdout
             self.assertEqual(without_cost(summary), alone, count)
-            self.assertEqual(len(json.loads(summary)["run"]["ranks"]), count)
+            self.assertEqual(len(json.loads(summary)["run"]["mpi_ranks"]), count)
             split_files = self.take_files()
             self.assertEqual(sorted(split_files), sorted(files))
             self.assertEqual([name for name in files if split_files[name] != files[name]], [], count)
@@ -165,7 +165,7 @@ class SameBytes(MpiTest):
 
     def test_each_rank_builds_only_its_part(self):
         self.write("s.toml", FABRIC + '[[traffic]]\nkind = "permutation"\nsize = "100KB"\n')
-        ranks = json.loads(self.split(2, "run", "s.toml", "--json").stdout)["run"]["ranks"]
+        ranks = json.loads(self.split(2, "run", "s.toml", "--json").stdout)["run"]["mpi_ranks"]
         self.assertEqual([(rank["hosts"], rank["switches"]) for rank in ranks], [(4, 2), (4, 2)])
 
     def test_busbw_splits_each_size(self):

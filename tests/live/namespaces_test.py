@@ -147,7 +147,7 @@ class Namespaces(LiveTest):
     def test_an_incast_loses_nothing_in_a_lossless_class(self):
         summary, arrived = self.incast(26)
         self.assertEqual((arrived, summary["packets"]["dropped"]), (1600, 0))
-        self.assertGreater(summary["live"]["hosts"]["host1"]["pauses_out"], 0)
+        self.assertGreater(summary["live"]["hosts"]["host1"]["pause_frames_received"], 0)
 
     def test_an_incast_loses_in_a_lossy_class(self):
         summary, arrived = self.incast(0)

@@ -80,7 +80,7 @@ class SoftRoce(LiveTest):
         self.assertRegex(console, rf"{SIZE} +{WRITES} ")
         self.assertIn(f"{PINGS} iters in", console)
         self.assertEqual(summary["packets"]["dropped"], 0)
-        self.assertGreater(summary["live"]["hosts"]["host0"]["pauses_out"], 0)
+        self.assertGreater(summary["live"]["hosts"]["host0"]["pause_frames_received"], 0)
 
         frames = [frame for frame in rdpcap(str(self.folder / "real/leaf1-host1.pcap")) if BTH in frame]
         hosts = summary["live"]["hosts"].values()

@@ -17,14 +17,14 @@ class BusbwTest(ProgramTest):
         name = self.write("s.toml", FABRIC + 'traffic = [{ kind = "collective", op = "alltoall", size = 4096 }]')
         rows = self.ask("busbw", name, "--from", "1KiB", "--to", "20KiB", "--factor", 4)["rows"]
         self.assertEqual([row["size_bytes"] for row in rows], [1024, 4096, 16384])
-        self.assertEqual(rows[1]["time_us"], self.ask("run", name)["end_us"])
-        self.assertAlmostEqual(rows[1]["busbw_gbytes_s"], 4096 / rows[1]["time_us"] / 1000 * 3 / 4)
+        self.assertEqual(rows[1]["operation_us"], self.ask("run", name)["end_us"])
+        self.assertAlmostEqual(rows[1]["busbw_gbytes_s"], 4096 / rows[1]["operation_us"] / 1000 * 3 / 4)
 
     def test_a_log_gives_the_operation_and_the_sizes(self):
         arguments = ("busbw", self.write("s.toml", FABRIC), "--log", self.write("log.txt", LOG))
         table = self.ask(*arguments)
         self.assertEqual((table["op"], [row["size_bytes"] for row in table["rows"]]), ("allgather", [0, 8_000_000]))
-        self.assertAlmostEqual(table["rows"][1]["difference"], 12.25 / 6 - 1, delta=0.05)
+        self.assertAlmostEqual(table["rows"][1]["difference_percent"], 100 * (12.25 / 6 - 1), delta=5)
         done = self.call(*arguments)
         self.assertEqual(done.stderr, "")
         self.assertRegex(done.stdout, r"8000000 +ring .* 1000\.00 +6\.00 +\+10\d\.\d%")

@@ -78,25 +78,25 @@ std::string heading(const std::string& op, std::int64_t ranks, bool has_log) {
 Value row_value(const BandwidthRow& wanted, const Value& figures) {
   Value row = Value::table({{"size_bytes", wanted.size.count},
                             {"algorithm", figures["algorithm"]},
-                            {"time_us", figures["operation_us"]},
+                            {"operation_us", figures["operation_us"]},
                             {"algbw_gbytes_s", figures["algbw_gbytes_s"]},
                             {"busbw_gbytes_s", figures["busbw_gbytes_s"]}});
   if (wanted.time_us == 0) return row;
   const double time = figures["operation_us"].number();
-  row.set(
-      "measured",
-      Value::table({{"time_us", wanted.time_us}, {"algbw_gbytes_s", wanted.algbw}, {"busbw_gbytes_s", wanted.busbw}}));
-  row.set("difference", time > 0 ? wanted.time_us / time - 1 : 0);
+  row.set("measured",
+          Value::table(
+              {{"operation_us", wanted.time_us}, {"algbw_gbytes_s", wanted.algbw}, {"busbw_gbytes_s", wanted.busbw}}));
+  row.set("difference_percent", time > 0 ? 100 * (wanted.time_us / time - 1) : 0);
   return row;
 }
 
 std::string row_text(const Value& row) {
   std::string text = fmt::format("{:>14}  {:>16}  {:>10.2f}  {:>7.2f}  {:>7.2f}", row["size_bytes"].integer(),
-                                 row["algorithm"].string(), row["time_us"].number(), row["algbw_gbytes_s"].number(),
-                                 row["busbw_gbytes_s"].number());
+                                 row["algorithm"].string(), row["operation_us"].number(),
+                                 row["algbw_gbytes_s"].number(), row["busbw_gbytes_s"].number());
   if (const Value& measured = row["measured"]; !measured.is_null()) {
-    text += fmt::format("  {:>10.2f}  {:>7.2f}  {:>+9.1f}%", measured["time_us"].number(),
-                        measured["busbw_gbytes_s"].number(), 100 * row["difference"].number());
+    text += fmt::format("  {:>10.2f}  {:>7.2f}  {:>+9.1f}%", measured["operation_us"].number(),
+                        measured["busbw_gbytes_s"].number(), row["difference_percent"].number());
   }
   return text + '\n';
 }

@@ -37,7 +37,7 @@ class ConfigExport {
       std::string heading =
           "Written by nodrop, and not tried on hardware. Addresses and BGP neighbours are left to you.\n";
       for (const std::string& lack : unexpressed(node, config, text)) {
-        findings_.add(Severity::warning, "not-expressed", lack, file);
+        findings_.add(Severity::warning, "not-exported", lack, file);
         heading += lack + '\n';
       }
       std::string comments;
@@ -53,7 +53,7 @@ class ConfigExport {
     exported.files.push_back({"nics.sh", nic_script(fabric_)});
     exported.mark = {"nics.sh", std::string(nic_script_title)};
     if (!scenario_.routing["static"].is_null()) {
-      findings_.add(Severity::warning, "not-expressed",
+      findings_.add(Severity::warning, "not-exported",
                     "static routes are not written, since the files have no addresses");
     }
     exported.findings = findings_.take();

@@ -216,7 +216,7 @@ std::vector<Finding> differences(const HtsimFiles& files, const HtsimFabric& fab
       fmt::format("Senders run at their links' {}. htsim paces them at its linkspeed, {}.",
                   to_text(fabric.tiers[0].speed), to_text(sender_speed(options))));
   for (const char* name : {"start_delta", "ar_method"}) {
-    add(options.has(name), Severity::warning, "not-imported", fmt::format("The option {} has no effect here.", name));
+    add(options.has(name), Severity::warning, "not-modelled", fmt::format("The option {} has no effect here.", name));
   }
   return findings;
 }

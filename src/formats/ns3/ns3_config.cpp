@@ -116,7 +116,7 @@ std::vector<Finding> Ns3Config::findings() const {
     places.push_back(to_text(line.place));
   }
   if (!keys.empty()) {
-    findings.push_back({Severity::warning, "not-imported",
+    findings.push_back({Severity::warning, "not-modelled",
                         "These keys are not known, and have no effect: " + abridged(keys, 20) + '.', places});
   }
   for (const auto& [key, line] : defaults_used_) defaults.push_back(join(line.words, " "));

@@ -202,7 +202,7 @@ class SettingsWriter {
     if (!applies) return;
     const WordLine& line = config_.line(key);
     findings_.push_back({Severity::warning,
-                         "not-imported",
+                         "not-modelled",
                          fmt::format("{} is not modelled: {}.", join(line.words, " "), instead),
                          {to_text(line.place)}});
   }

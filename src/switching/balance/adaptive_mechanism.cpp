@@ -25,7 +25,7 @@ class Adaptive final : public Balancer {
 }  // namespace
 
 MechanismKind adaptive_mechanism() {
-  return mechanism_kind<Adaptive>("adaptive_routing", "switch.balance.mode = \"adaptive\"", 42);
+  return mechanism_kind<Adaptive>("adaptive_balancing", "switch.balance.mode = \"adaptive\"", 42);
 }
 
 }  // namespace nodrop

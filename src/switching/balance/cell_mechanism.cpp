@@ -430,7 +430,7 @@ class ScheduledFabric final : public Balancer {
 }  // namespace
 
 MechanismKind cell_mechanism() {
-  return mechanism_kind<ScheduledFabric>("scheduled_fabric", "switch.balance.mode = \"cell\"", 47);
+  return mechanism_kind<ScheduledFabric>("cell_balancing", "switch.balance.mode = \"cell\"", 47);
 }
 
 }  // namespace nodrop

@@ -24,6 +24,8 @@ class Spray final : public Balancer {
 
 }  // namespace
 
-MechanismKind spray_mechanism() { return mechanism_kind<Spray>("spraying", "switch.balance.mode = \"spray\"", 41); }
+MechanismKind spray_mechanism() {
+  return mechanism_kind<Spray>("spray_balancing", "switch.balance.mode = \"spray\"", 41);
+}
 
 }  // namespace nodrop

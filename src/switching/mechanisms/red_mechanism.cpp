@@ -58,6 +58,6 @@ class Red final : public Mechanism {
 
 }  // namespace
 
-MechanismKind red_mechanism() { return mechanism_kind<Red>("red", "switch.ecn.wred or switch.ecn.average", 65); }
+MechanismKind red_mechanism() { return mechanism_kind<Red>("wred", "switch.ecn.wred or switch.ecn.average", 65); }
 
 }  // namespace nodrop
