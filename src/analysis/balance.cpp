@@ -9,6 +9,7 @@
 #include "core/quantity_text.hpp"
 #include "core/text.hpp"
 #include "fabric/profile.hpp"
+#include "scenario/nic_settings.hpp"
 #include "simulation/model.hpp"
 #include "wire/group_hash.hpp"
 #include "wire/paths.hpp"
