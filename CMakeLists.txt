@@ -1,10 +1,12 @@
 cmake_minimum_required(VERSION 3.22)
-project(nodrop VERSION 0.1.0 LANGUAGES CXX)
+file(STRINGS VERSION version)
+project(nodrop VERSION ${version} DESCRIPTION "A lossless RoCEv2 AI fabric in software" LANGUAGES CXX)
 
 option(NODROP_TESTS "Build the tests" ON)
 option(NODROP_WERROR "Treat warnings as errors" OFF)
 set(NODROP_SANITIZE "" CACHE STRING "Sanitizers, as for -fsanitize=")
 
+include(GNUInstallDirs)
 include(cmake/Compiler.cmake)
 include(cmake/Rooms.cmake)
 
@@ -16,11 +18,12 @@ find_package(nlohmann_json REQUIRED)
 find_package(CLI11 REQUIRED)
 
 # A room sees the headers and symbols of the rooms listed before it, and of no others.
-foreach(room core scenario fabric formats wire engine port switching nic workload simulation analysis search report live cli)
-  if(EXISTS ${PROJECT_SOURCE_DIR}/src/${room}/CMakeLists.txt)
-    add_subdirectory(src/${room})
-  endif()
+foreach(room core scenario fabric formats wire engine port switching nic workload simulation analysis search report api
+    live cli shell_help)
+  add_subdirectory(src/${room})
 endforeach()
+add_subdirectory(python)
+include(cmake/Install.cmake)
 
 if(NODROP_TESTS)
   enable_testing()

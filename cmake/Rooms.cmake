@@ -8,13 +8,18 @@ function(nodrop_group_by_folder target)
   endforeach()
 endfunction()
 
-# nodrop_room(NAME [HOT] [LIBRARIES ...]) makes the library nodrop_NAME from every source in the calling folder.
+# nodrop_room(NAME [HOT] [FRONT] [LIBRARIES ...]) makes the library nodrop_NAME from every source in the calling folder.
 # Its include path holds a link to its own folder and to the earlier rooms', so a wrong-way include fails to compile.
+# A FRONT is a set of objects that later rooms do not see.
 function(nodrop_room name)
-  cmake_parse_arguments(ROOM "HOT" "" "LIBRARIES" ${ARGN})
+  cmake_parse_arguments(ROOM "HOT;FRONT" "" "LIBRARIES" ${ARGN})
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
   list(FILTER sources EXCLUDE REGEX "/main\\.cpp$")
-  add_library(nodrop_${name} STATIC ${sources})
+  if(ROOM_FRONT)
+    add_library(nodrop_${name} OBJECT ${sources})
+  else()
+    add_library(nodrop_${name} STATIC ${sources})
+  endif()
   nodrop_group_by_folder(nodrop_${name} ${sources})
 
   get_property(rooms GLOBAL PROPERTY NODROP_ROOMS)
@@ -24,7 +29,9 @@ function(nodrop_room name)
     file(CREATE_LINK ${PROJECT_SOURCE_DIR}/src/${room} ${view}/${room} SYMBOLIC)
   endforeach()
   target_include_directories(nodrop_${name} PRIVATE ${view})
-  set_property(GLOBAL APPEND PROPERTY NODROP_ROOMS ${name})
+  if(NOT ROOM_FRONT)
+    set_property(GLOBAL APPEND PROPERTY NODROP_ROOMS ${name})
+  endif()
 
   list(REVERSE rooms)
   list(TRANSFORM rooms PREPEND nodrop_)

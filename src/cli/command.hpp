@@ -24,6 +24,9 @@ struct Option {
   Form form = one;
   std::string value_name;
   bool required = false;
+  std::vector<std::string> choices;  // of a positional word, for the shells' completions
+
+  bool is_positional() const { return !names.starts_with('-'); }
 };
 
 // What the user typed after the command.

@@ -23,7 +23,7 @@ void add_option(CLI::App& app, const Option& option, Arguments& arguments) {
   added->type_name(option.value_name)->required(option.required);
   added->multi_option_policy(option.form == Option::many ? CLI::MultiOptionPolicy::TakeAll
                                                          : CLI::MultiOptionPolicy::TakeLast);
-  if (option.form == Option::many && !key.starts_with('-')) added->expected(1, -1)->allow_extra_args();
+  if (option.form == Option::many && option.is_positional()) added->expected(1, -1)->allow_extra_args();
 }
 
 int dispatch(int argc, char** argv, Ranks* ranks) {

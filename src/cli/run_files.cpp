@@ -4,21 +4,10 @@
 #include <set>
 
 #include "core/text.hpp"
+#include "report/shell_word.hpp"
 #include "simulation/model.hpp"
 
 namespace nodrop {
-namespace {
-
-// Users' text as one word that a shell leaves alone.
-std::string shell_word(const std::string& text) {
-  constexpr std::string_view plain = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+.,/=:";
-  if (!text.empty() && text.find_first_not_of(plain) == std::string::npos) return text;
-  std::string word = "'";
-  for (const char c : text) word += c == '\'' ? R"('\'')" : std::string_view(&c, 1);
-  return word + '\'';
-}
-
-}  // namespace
 
 std::string repeating_command(const std::string& name, const Arguments& arguments,
                               const std::vector<std::string>& options) {
@@ -49,7 +38,7 @@ std::deque<PcapFile> open_captures(const Arguments& arguments, const Model& mode
 
 std::unique_ptr<RunFolder> open_folder(const Arguments& arguments, const Model& model, const MonitorSettings& monitor) {
   const std::string path = arguments.text("--out");
-  if (!path.empty()) return std::make_unique<RunFolder>(model, monitor, path);
+  if (!path.empty()) return std::make_unique<RunFolder>(model, monitor, TableDestination{path});
   if (!model.scenario.monitor.members().empty())
     warn({{Severity::note, "monitor", "[monitor] records nothing in this run.", {}, "add --out DIR"}});
   return nullptr;

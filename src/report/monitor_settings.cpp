@@ -53,4 +53,10 @@ MonitorSettings read_monitor(const Model& model) {
   return settings;
 }
 
+void refuse_queue_monitor_with_skips(const Model& model, const MonitorSettings& monitor) {
+  if (!monitor.queue_high) return;
+  throw InputError(model.scenario.monitor.place, "the queue monitor needs every frame, and --approximate skips most",
+                   "leave one of them out");
+}
+
 }  // namespace nodrop

@@ -1,29 +1,27 @@
 #pragma once
 
-#include <string>
-
-#include "core/files.hpp"
 #include "report/monitor_settings.hpp"
+#include "report/table_writer.hpp"
 #include "simulation/queue_watch.hpp"
 #include "simulation/simulate.hpp"
 
 namespace nodrop {
 
-// Streams queues.csv, after Arista's LANZ (EOS manual, "Latency Analyzer"): a start record when an egress queue passes
+// The table `queues`, after Arista's LANZ (EOS manual, "Latency Analyzer"): a start record when an egress queue passes
 // the high threshold, updates while it stays above the low one, and an end record with its peak. Depths are bytes of
 // buffer, not segments, and the updates of all queues fall on multiples of the period.
 class QueueMonitor final : public Observer {
  public:
-  QueueMonitor(const Model& model, const MonitorSettings& settings, const std::string& path);
+  QueueMonitor(const Model& model, const MonitorSettings& settings, const TableDestination& destination);
 
   QueueWatch* queue_watch() override { return &watch_; }
   void on_flows(std::span<const FlowRecord> flows) override;
   Time next_sample() const override { return watch_.next_update; }
-  void commit() { file_.commit(); }
+  void commit() { table_.commit(); }
 
  private:
   const Model& model_;
-  OutputFile file_;
+  TableWriter table_;
   QueueWatch watch_;
 };
 

@@ -6,14 +6,14 @@
 
 namespace nodrop {
 
-RunFolder::RunFolder(const Model& model, MonitorSettings settings, std::string path)
+RunFolder::RunFolder(const Model& model, MonitorSettings settings, TableDestination destination)
     : model_(model),
       settings_(std::move(settings)),
-      path_(std::move(path)),
-      flows_(model, path_ + "/flows.csv"),
-      priorities_(model, path_ + "/priorities.csv"),
+      destination_(std::move(destination)),
+      flows_(model, destination_),
+      priorities_(model, destination_),
       recording_(model.fabric, settings_.buckets) {
-  if (settings_.queue_high) queues_.emplace(model, settings_, path_ + "/queues.csv");
+  if (settings_.queue_high) queues_.emplace(model, settings_, destination_);
 }
 
 std::vector<Observer*> RunFolder::observers() {
@@ -23,16 +23,18 @@ std::vector<Observer*> RunFolder::observers() {
 }
 
 void RunFolder::write(const Results& results, const std::string& summary_json, const std::string& command) {
-  write_file(path_ + "/summary.json", summary_json);
   flows_.commit();
   priorities_.commit();
   if (queues_) queues_->commit();
-  write_ports_csv(model_, results, path_ + "/ports.csv");
+  write_ports_table(model_, results, destination_);
   const std::vector<PortId> ports = notable_ports(model_.fabric, results, settings_.ports);
-  write_totals_csv(recording_, path_ + "/totals.csv");
-  write_series_csv(model_, recording_, ports, path_ + "/series.csv");
-  write_timeline(model_, results, recording_, ports, path_ + "/timeline.json");
-  write_file(path_ + "/report.html", report_page(page_data(model_, results, recording_, profile_, command)));
+  write_totals_table(recording_, destination_);
+  write_series_table(model_, recording_, ports, destination_);
+  const std::string& folder = destination_.folder;
+  if (folder.empty()) return;
+  write_file(folder + "/summary.json", summary_json);
+  write_timeline(model_, results, recording_, ports, folder + "/timeline.json");
+  write_file(folder + "/report.html", report_page(page_data(model_, results, recording_, profile_, command)));
 }
 
 }  // namespace nodrop

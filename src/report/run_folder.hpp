@@ -4,18 +4,18 @@
 #include <string>
 #include <vector>
 
-#include "report/csv_files.hpp"
 #include "report/flow_profile.hpp"
 #include "report/monitor_settings.hpp"
 #include "report/queue_monitor.hpp"
 #include "report/recording.hpp"
+#include "report/result_tables.hpp"
 
 namespace nodrop {
 
-// Everything that `run --out` writes, but for captures.
+// Everything that `run --out` writes, but for captures. With no folder, only its tables are kept.
 class RunFolder {
  public:
-  RunFolder(const Model& model, MonitorSettings settings, std::string path);
+  RunFolder(const Model& model, MonitorSettings settings, TableDestination destination);
 
   // For the run's options.
   std::vector<Observer*> observers();
@@ -26,9 +26,9 @@ class RunFolder {
  private:
   const Model& model_;
   MonitorSettings settings_;
-  std::string path_;
-  FlowsCsv flows_;
-  PrioritiesCsv priorities_;
+  TableDestination destination_;
+  FlowsTable flows_;
+  PrioritiesTable priorities_;
   Recording recording_;
   FlowProfile profile_;
   std::optional<QueueMonitor> queues_;

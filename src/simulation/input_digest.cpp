@@ -2,7 +2,9 @@
 
 #include <fmt/core.h>
 
+#include <cstdlib>
 #include <filesystem>
+#include <fstream>
 
 #include "core/files.hpp"
 #include "core/random.hpp"
@@ -27,8 +29,15 @@ bool is_plain_file(const std::string& path) {
 }
 
 std::string program_digest() {
-  constexpr const char* own_program = "/proc/self/exe";
-  return is_plain_file(own_program) ? digest(read_bytes(own_program)) : "";
+  const auto here = reinterpret_cast<std::uintptr_t>(&program_digest);
+  std::ifstream mappings("/proc/self/maps");
+  for (std::string line; std::getline(mappings, line);) {
+    char* dash = nullptr;
+    if (here < std::strtoull(line.c_str(), &dash, 16) || here >= std::strtoull(dash + 1, nullptr, 16)) continue;
+    const std::string path = line.substr(std::min(line.find('/'), line.size()));
+    return is_plain_file(path) ? digest(read_bytes(path)) : "";
+  }
+  return "";
 }
 
 // A trace's file may stand for those of all its ranks.

@@ -11,7 +11,7 @@ namespace nodrop {
 // Against accidents, not attacks.
 std::string digest(std::string_view bytes);
 
-// Of this program's file; empty where the system does not name it.
+// Of the program or library that holds this code; empty where the system does not name it.
 std::string program_digest();
 
 // Of the files that scenarios name. Each file is read once.

@@ -42,11 +42,14 @@ int export_files(const Arguments& arguments) {
 }  // namespace
 
 Command export_command() {
-  std::vector<std::string> formats;
-  for (const Exporter& exporter : exporters()) formats.push_back(fmt::format("{}: {}", exporter.name, exporter.about));
+  std::vector<std::string> formats, names;
+  for (const Exporter& exporter : exporters()) {
+    formats.push_back(fmt::format("{}: {}", exporter.name, exporter.about));
+    names.emplace_back(exporter.name);
+  }
   std::vector<Option> options =
       scenario_options({{"-o,--output", "The folder to write into", Option::one, "DIR", true}});
-  options.insert(options.begin(), {.names = "FORMAT", .help = join(formats, "\n"), .required = true});
+  options.insert(options.begin(), {.names = "FORMAT", .help = join(formats, "\n"), .required = true, .choices = names});
   return {"export", "Write a scenario as switch configurations or another tool's files", options, export_files};
 }
 

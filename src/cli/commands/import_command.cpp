@@ -35,11 +35,14 @@ int import_files(const Arguments& arguments) {
 }  // namespace
 
 Command import_command() {
-  std::vector<std::string> formats;
-  for (const Importer& importer : importers()) formats.push_back(fmt::format("{}: {}", importer.name, importer.about));
+  std::vector<std::string> formats, names;
+  for (const Importer& importer : importers()) {
+    formats.push_back(fmt::format("{}: {}", importer.name, importer.about));
+    names.push_back(importer.name);
+  }
   return {"import",
           "Make a scenario from another simulator's files or from switch configurations",
-          {{.names = "FORMAT", .help = join(formats, "\n"), .required = true},
+          {{.names = "FORMAT", .help = join(formats, "\n"), .required = true, .choices = names},
            {"PATH", "The files", Option::many, "", true},
            {"-o,--output", "The scenario to write", Option::one, "FILE", true},
            {"--assume", "Give a value that the files do not", Option::many, "KEY=VALUE"},

@@ -14,6 +14,10 @@ namespace {
 
 constexpr std::string_view suffix = ".toml";
 
+std::string_view name_of(const EmbeddedFile& example) {
+  return example.name.substr(0, example.name.size() - suffix.size());
+}
+
 int init(const Arguments& arguments) {
   std::vector<EmbeddedFile> examples;
   std::vector<std::string> names;
@@ -21,7 +25,7 @@ int init(const Arguments& arguments) {
   for (const EmbeddedFile& file : example_files()) {
     if (!file.name.ends_with(suffix)) continue;
     examples.push_back(file);
-    names.emplace_back(file.name.substr(0, file.name.size() - suffix.size()));
+    names.emplace_back(name_of(file));
     list.rows.push_back({names.back(), std::string(trim(split_lines(file.text).front().substr(1)))});
   }
   if (arguments.has("--list")) {
@@ -52,9 +56,13 @@ int init(const Arguments& arguments) {
 }  // namespace
 
 Command init_command() {
+  std::vector<std::string> names;
+  for (const EmbeddedFile& file : example_files()) {
+    if (file.name.ends_with(suffix)) names.emplace_back(name_of(file));
+  }
   return {"init",
           "Write a commented scenario to start from, and list the examples",
-          {{"EXAMPLE", "The example to write"},
+          {{.names = "EXAMPLE", .help = "The example to write", .choices = names},
            {"-o,--output", "The file to write; never one that exists", Option::one, "FILE"},
            {"--list", "Only list the examples", Option::flag}},
           init};

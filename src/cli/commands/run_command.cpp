@@ -44,10 +44,7 @@ SeedRuns seeds_with_progress(const Scenario& scenario, int count, const RunOptio
 void refuse_packet_records(const Arguments& arguments, const Model& model, const MonitorSettings& monitor) {
   if (arguments.has("--pcap"))
     throw InputError({"--pcap"}, "a capture needs every frame, and --approximate skips most", "leave one of them out");
-  if (monitor.queue_high && arguments.has("--out")) {
-    throw InputError(model.scenario.monitor.place, "the queue monitor needs every frame, and --approximate skips most",
-                     "leave one of them out");
-  }
+  if (arguments.has("--out")) refuse_queue_monitor_with_skips(model, monitor);
 }
 
 int run(const Arguments& arguments) {

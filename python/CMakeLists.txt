@@ -1,0 +1,28 @@
+# Puts the package into build/python/nodrop. pip builds it the same way, through setup.py.
+set(NODROP_PYTHON ON CACHE STRING "Build the Python package: OFF, ON if pybind11 is installed, or REQUIRED")
+if(NOT NODROP_PYTHON OR NODROP_SANITIZE)
+  return()
+endif()
+find_program(Python_EXECUTABLE python3 PATHS /usr/bin NO_DEFAULT_PATH)  # the one that the tests use
+find_package(Python 3.10 COMPONENTS Interpreter Development.Module QUIET)
+if(Python_FOUND)
+  find_package(pybind11 CONFIG QUIET)
+endif()
+if(NOT pybind11_FOUND AND NODROP_PYTHON STREQUAL "REQUIRED")
+  message(FATAL_ERROR "The Python package needs Python's headers and pybind11. Run: scripts/install-packages build python")
+elseif(NOT pybind11_FOUND)
+  message(STATUS "Python's headers or pybind11 were not found: the Python package will not be built")
+  return()
+endif()
+
+set(package ${PROJECT_BINARY_DIR}/python/nodrop)
+Python_add_library(nodrop_python MODULE WITH_SOABI native.cpp)
+target_link_libraries(nodrop_python PRIVATE nodrop_api pybind11::headers)
+target_link_options(nodrop_python PRIVATE LINKER:--exclude-libs,ALL)
+set_target_properties(nodrop_python PROPERTIES OUTPUT_NAME _native LIBRARY_OUTPUT_DIRECTORY ${package})
+
+file(MAKE_DIRECTORY ${package})
+file(GLOB sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/nodrop nodrop/*.py nodrop/*.pyi nodrop/py.typed)
+foreach(source ${sources})
+  file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/nodrop/${source} ${package}/${source} SYMBOLIC)
+endforeach()

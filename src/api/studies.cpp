@@ -1,0 +1,89 @@
+#include <fmt/core.h>
+
+#include "analysis/check/check.hpp"
+#include "analysis/expect.hpp"
+#include "analysis/study.hpp"
+#include "api/data.hpp"
+#include "core/json.hpp"
+#include "core/text.hpp"
+#include "core/toml.hpp"
+#include "report/run_folder.hpp"
+#include "report/shell_word.hpp"
+#include "report/sweep_report.hpp"
+#include "report/terminal.hpp"
+#include "simulation/model.hpp"
+
+namespace nodrop::v1 {
+namespace {
+
+int within(const char* option, int value, int lowest, int highest) {
+  if (value >= lowest && value <= highest) return value;
+  throw nodrop::InputError({option}, fmt::format("{} is not between {} and {}", value, lowest, with_commas(highest)));
+}
+
+int thread_count(int threads) { return within("threads", threads, 0, 1024); }
+
+// For the report's "Repeat this run".
+std::string how_to_repeat(const nodrop::Scenario& scenario, const std::string& command, const RunOptions& options) {
+  const std::string flags = options.approximate ? " --approximate" : "";
+  if (!command.empty()) return command + " --out " + shell_word(options.out) + flags;
+  return "# Save this as scenario.toml, and then: nodrop run scenario.toml" + flags + '\n' +
+         toml_text(scenario.document);
+}
+
+}  // namespace
+
+Results Scenario::check(const CheckOptions& options) const {
+  return with_public_errors([&] {
+    const int failures = within("failures", options.failures, 0, 16);
+    const Model model(data_->scenario);
+    const CheckResult result = nodrop::check(model, {failures});
+    return Results(std::make_shared<Results::Data>(
+        Results::Data{!result.has_errors(), to_text(result, model), to_value(result, model)}));
+  });
+}
+
+Results Scenario::run(const RunOptions& options) const {
+  return with_public_errors([&] {
+    nodrop::RunOptions inner{.threads = thread_count(options.threads), .approximate = options.approximate};
+    if (options.go_on) inner.go_on = [&](const Progress& progress) { return options.go_on(progress.share_done); };
+    const Model model(data_->scenario);
+    const MonitorSettings monitor = read_monitor(model);
+    check_expectations(model);
+
+    const auto data = std::make_shared<Results::Data>();
+    std::optional<RunFolder> folder;
+    if (options.tables || !options.out.empty()) {
+      if (options.approximate) refuse_queue_monitor_with_skips(model, monitor);
+      folder.emplace(model, monitor, TableDestination{options.out, options.tables ? &data->tables : nullptr});
+      inner.observers = folder->observers();
+    }
+    const nodrop::Results results = study(model, inner);
+    data->ok = !went_wrong(results) && results.status != Status::interrupted;
+    data->text = terminal_summary(model, results);
+    data->document = summary_value(model, results);
+    if (folder) {
+      folder->write(results, json_text(data->document),
+                    options.out.empty() ? "" : how_to_repeat(model.scenario, data_->command, options));
+    }
+    return Results(data);
+  });
+}
+
+Results Scenario::sweep(const SweepOptions& options) const {
+  return with_public_errors([&] {
+    Value goal(options.goal);
+    goal.place = {"goal"};
+    Sweep sweep = plan_sweep(data_->scenario, read_axes(options.vary), within("seeds", options.seeds, 1, 10'000), goal);
+    WorkerOptions workers{.workers = thread_count(options.threads), .approximate = options.approximate};
+    if (options.go_on) {
+      workers.go_on = [&](std::size_t done) { return options.go_on(static_cast<double>(done) / sweep.run_count()); };
+    }
+    run_sweep(data_->scenario, sweep, workers, options.out.empty() ? "" : options.out + "/runs");
+    if (!options.out.empty()) write_sweep_files(sweep, options.out);
+    return Results(std::make_shared<Results::Data>(
+        Results::Data{!sweep.went_wrong() && !sweep.interrupted, sweep_text(sweep), sweep_value(sweep)}));
+  });
+}
+
+}  // namespace nodrop::v1

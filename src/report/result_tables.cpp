@@ -1,0 +1,146 @@
+#include "report/result_tables.hpp"
+
+#include <array>
+#include <cmath>
+
+#include "report/recording.hpp"
+#include "simulation/model.hpp"
+
+namespace nodrop {
+
+FlowsTable::FlowsTable(const Model& model, const TableDestination& destination)
+    : model_(model),
+      table_(destination, "flows",
+             {{"src", Heading::text},
+              {"dst", Heading::text},
+              {"bytes"},
+              {"start_us", Heading::number},
+              {"fct_us", Heading::number},
+              {"slowdown", Heading::number, 4},
+              {"traffic", Heading::text},
+              {"status", Heading::text}}) {}
+
+void FlowsTable::on_flows(std::span<const FlowRecord> flows) {
+  constexpr std::array outcomes = {"completed", "failed", "unfinished"};
+  const double none = std::nan("");
+  for (const FlowRecord& flow : flows) {
+    const bool completed = flow.outcome == FlowRecord::Outcome::completed;
+    table_.add({model_.fabric.nodes[flow.src].name, model_.fabric.nodes[flow.dst].name, flow.size.count,
+                microseconds(flow.start), completed ? microseconds(flow.end - flow.start) : none,
+                completed ? flow.slowdown() : none, model_.workload[flow.entry]->name,
+                outcomes[static_cast<int>(flow.outcome)]});
+  }
+}
+
+void write_ports_table(const Model& model, const Results& results, const TableDestination& destination) {
+  const Fabric& fabric = model.fabric;
+  TableWriter table(destination, "ports",
+                    {{"node", Heading::text},
+                     {"port", Heading::text},
+                     {"peer", Heading::text},
+                     {"speed_gbps", Heading::number},
+                     {"tx_frames"},
+                     {"tx_bytes"},
+                     {"use", Heading::number, 4},
+                     {"peak_queue_bytes"},
+                     {"mean_delay_us", Heading::number, 3},
+                     {"ecn_marked"},
+                     {"dropped"},
+                     {"pause_frames_sent"},
+                     {"pause_frames_received"},
+                     {"paused_us", Heading::number},
+                     {"watchdog_trips"}});
+  for (PortId id = 0; id < fabric.ports.size(); ++id) {
+    if (fabric.ports[id].peer == no_id) continue;
+    const PortCounters& port = results.ports[id];
+    const PortNames names(fabric, id);
+    table.add({names.node, names.port, names.peer, gbps(fabric.ports[id].speed), port.frames, port.bytes.count,
+               link_use(model, results, id), port.peak_queued.count, port.mean_delay_us(), port.marked, port.dropped,
+               port.pauses_sent, port.pauses_received, microseconds(port.paused), port.watchdog_trips});
+  }
+  table.commit();
+}
+
+PrioritiesTable::PrioritiesTable(const Model& model, const TableDestination& destination)
+    : model_(model),
+      table_(destination, "priorities",
+             {{"node", Heading::text},
+              {"port", Heading::text},
+              {"peer", Heading::text},
+              {"priority"},
+              {"tx_frames"},
+              {"tx_bytes"},
+              {"peak_queue_bytes"},
+              {"mean_delay_us", Heading::number, 3},
+              {"ecn_marked"},
+              {"dropped"},
+              {"pause_frames_sent"},
+              {"pause_frames_received"},
+              {"paused_us", Heading::number},
+              {"watchdog_trips"}}) {}
+
+void PrioritiesTable::on_end(const Results& results, const Probe& probe) {
+  const auto is_blank = [](const PortCounters& counters) {
+    return counters.frames + counters.peak_queued.count + counters.dropped + counters.pauses_sent +
+               counters.pauses_received + counters.paused.count ==
+           0;
+  };
+  for (PortId id = 0; id < results.ports.size(); ++id) {
+    if (model_.fabric.ports[id].peer == no_id || is_blank(results.ports[id])) continue;
+    const PortNames names(model_.fabric, id);
+    for (int priority = 0; priority < priority_count; ++priority) {
+      const PortCounters lane = probe.counters(id, priority);
+      if (is_blank(lane)) continue;
+      table_.add({names.node, names.port, names.peer, priority, lane.frames, lane.bytes.count, lane.peak_queued.count,
+                  lane.mean_delay_us(), lane.marked, lane.dropped, lane.pauses_sent, lane.pauses_received,
+                  microseconds(lane.paused), lane.watchdog_trips});
+    }
+  }
+}
+
+void write_totals_table(const Recording& recording, const TableDestination& destination) {
+  TableWriter table(destination, "totals",
+                    {{"start_us", Heading::number},
+                     {"end_us", Heading::number},
+                     {"goodput_gbps", Heading::number, 3},
+                     {"queued_bytes"},
+                     {"paused_queues"},
+                     {"dropped"},
+                     {"retransmitted"},
+                     {"cnps"}});
+  for (std::size_t bucket = 0; bucket < recording.buckets(); ++bucket) {
+    const Recording::Totals totals = recording.totals(bucket);
+    table.add({microseconds(recording.start(bucket)), microseconds(recording.end(bucket)), totals.goodput_gbps,
+               totals.queued.count, totals.paused_queues, totals.dropped, totals.retransmitted, totals.cnps});
+  }
+  table.commit();
+}
+
+void write_series_table(const Model& model, const Recording& recording, std::span<const PortId> ports,
+                        const TableDestination& destination) {
+  TableWriter table(destination, "series",
+                    {{"node", Heading::text},
+                     {"port", Heading::text},
+                     {"peer", Heading::text},
+                     {"start_us", Heading::number},
+                     {"end_us", Heading::number},
+                     {"tx_gbps", Heading::number, 3},
+                     {"queue_bytes"},
+                     {"paused_share", Heading::number, 4}});
+  for (const PortId port : ports) {
+    const PortNames names(model.fabric, port);
+    for (std::size_t bucket = 0; bucket < recording.buckets(); ++bucket) {
+      const Recording::PortState state = recording.port(port, bucket, bucket + 1);
+      table.add({names.node, names.port, names.peer, microseconds(recording.start(bucket)),
+                 microseconds(recording.end(bucket)), state.gbps, state.queued.count, state.paused_share});
+    }
+  }
+  table.commit();
+}
+
+PortNames::PortNames(const Network& network, PortId id)
+    : node(network.nodes[network.ports[id].node].name),
+      port(network.port_name(id)),
+      peer(network.nodes[network.peer_node(id)].name) {}
+
+}  // namespace nodrop

@@ -1,0 +1,56 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <variant>
+#include <vector>
+
+#include "core/files.hpp"
+
+namespace nodrop {
+
+struct KeptColumn {
+  std::string name;
+  std::variant<std::vector<std::int64_t>, std::vector<double>, std::vector<std::string>> values;
+};
+
+using KeptTables = std::map<std::string, std::vector<KeptColumn>, std::less<>>;
+
+// Where a run's tables go: to NAME.csv in a folder, into memory, or both.
+struct TableDestination {
+  std::string folder;
+  KeptTables* kept = nullptr;
+};
+
+struct Heading {
+  enum Type { integer, number, text };
+
+  const char* name;
+  Type type = integer;
+  int decimals = 0;  // of a number in a file; 0 gives as many as it needs
+};
+
+// Streams the rows of one table. Its file appears at commit().
+class TableWriter {
+ public:
+  using Cell = std::variant<std::int64_t, double, std::string_view>;  // NaN is an empty cell
+
+  TableWriter(const TableDestination& destination, const std::string& name, std::vector<Heading> headings);
+
+  // A cell for each heading, of its type.
+  void add(std::initializer_list<Cell> row);
+  void commit();
+
+ private:
+  void write(std::initializer_list<Cell> row);
+
+  std::vector<Heading> headings_;
+  std::optional<OutputFile> file_;
+  std::vector<KeptColumn>* columns_ = nullptr;
+  std::string line_;
+};
+
+}  // namespace nodrop
