@@ -11,6 +11,7 @@
 #include "cli/command.hpp"
 #include "cli/progress.hpp"
 #include "core/files.hpp"
+#include "core/memory.hpp"
 #include "core/text.hpp"
 #include "engine/mailer.hpp"
 #include "search/trial.hpp"
@@ -38,8 +39,8 @@ Complaint current_complaint() {
     return {error.what(), bad_input, true};
   } catch (const RankFailure& failure) {
     return {failure.what(), failure.status};
-  } catch (const std::bad_alloc&) {
-    return {"out of memory", other_error};
+  } catch (const std::bad_alloc& shortage) {
+    return {describe(shortage), other_error};
   } catch (const std::exception& error) {
     return {error.what(), other_error};
   }

@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 
 #include "core/limits.hpp"
+#include "core/memory.hpp"
 #include "core/text.hpp"
 #include "fabric/topology.hpp"
 
@@ -36,6 +37,7 @@ void NetworkBuilder::reserve(double hosts, double switches, double links) {
   check(hosts, limits::hosts, "hosts");
   check(switches, limits::switches, "switches");
   check(links, limits::links, "links");
+  require_memory((hosts + switches) * 2 * sizeof(Node) + 2 * links * sizeof(Port), "the topology", "make it smaller");
   network_.nodes.reserve(static_cast<std::size_t>(hosts + switches));
   network_.ports.reserve(static_cast<std::size_t>(2 * links));
 }

@@ -6,6 +6,7 @@
 #include <map>
 
 #include "core/limits.hpp"
+#include "core/memory.hpp"
 #include "core/text.hpp"
 
 namespace nodrop {
@@ -37,6 +38,8 @@ class RouteFinder {
       throw InputError({}, "the routes need more entries than the limit of " + with_commas(limits::route_entries),
                        "use fewer switches, with more hosts on each");
     }
+    require_memory(static_cast<double>(classes.size() * edges_.size() * sizeof(Routes::GroupIndex)), "routing",
+                   "use fewer switches, with more hosts on each");
     routes_.row_size_ = classes.size();
     routes_.table_.resize(classes.size() * edges_.size());
     routes_.groups_.assign(edges_.size(), std::vector<Routes::Group>(2));

@@ -9,7 +9,7 @@
 
 #include "analysis/study.hpp"
 #include "core/limits.hpp"
-#include "core/peak_memory.hpp"
+#include "core/memory.hpp"
 #include "core/quantity_text.hpp"
 #include "core/table.hpp"
 #include "live/console.hpp"

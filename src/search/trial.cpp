@@ -6,6 +6,8 @@
 #include "analysis/expect.hpp"
 #include "analysis/study.hpp"
 #include "core/json.hpp"
+#include "core/memory.hpp"
+#include "core/text.hpp"
 #include "core/toml.hpp"
 #include "search/run_store.hpp"
 #include "search/spread.hpp"
@@ -34,8 +36,8 @@ Value perform(const Trial& trial, bool approximate) {
         {{"went_wrong", went_wrong(results)}, {"check_errors", rules}, {"summary", summary_value(model, results)}});
   } catch (const InputError& error) {
     return Value::table({{"error", reason_of(error)}, {"bad_input", true}});
-  } catch (const std::bad_alloc&) {
-    return Value::table({{"error", "out of memory"}});
+  } catch (const std::bad_alloc& shortage) {
+    return Value::table({{"error", std::string(split_lines(describe(shortage)).front())}});
   } catch (const std::exception& error) {
     return Value::table({{"error", error.what()}});
   }

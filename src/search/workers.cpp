@@ -16,6 +16,7 @@
 #include <stdexcept>
 #include <vector>
 
+#include "core/memory.hpp"
 #include "core/quantity_text.hpp"
 #include "engine/cores.hpp"
 
@@ -176,13 +177,7 @@ void WorkerPool::keep_to_budget() {
   running_.pop_back();
 }
 
-Bytes usual_memory_budget() {
-  std::int64_t bytes = sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
-  for (const char* container_limit : {"/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes"}) {
-    if (std::int64_t limit = 0; std::ifstream(container_limit) >> limit) bytes = std::min(bytes, limit);
-  }
-  return {bytes / 2};
-}
+Bytes usual_memory_budget() { return {installed_bytes() / 2}; }
 
 bool run_in_workers(std::size_t count, const WorkerOptions& options,
                     const std::function<std::string(std::size_t)>& work,

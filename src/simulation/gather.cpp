@@ -5,7 +5,7 @@
 #include <map>
 #include <stdexcept>
 
-#include "core/peak_memory.hpp"
+#include "core/memory.hpp"
 #include "simulation/endings.hpp"
 #include "simulation/model.hpp"
 #include "simulation/split_run.hpp"

@@ -2,6 +2,7 @@
 
 #include <ctime>
 
+#include "core/memory.hpp"
 #include "nic/cc/algorithms.hpp"
 #include "simulation/model.hpp"
 #include "simulation/partition.hpp"
@@ -47,6 +48,26 @@ Engine engine_for(const Model& model, const RunOptions& options, const QueueWatc
           static_cast<std::size_t>(threads)};
 }
 
+// For the nodes on this rank. A host that has traffic needs a connection, and its switches their queues. What is in
+// flight comes on top.
+double least_bytes(const Fabric& fabric, const Engine& engine, const std::vector<std::vector<HostId>>& participants) {
+  std::vector<bool> has_traffic(fabric.host_count);
+  for (const std::vector<HostId>& hosts : participants) {
+    for (const HostId host : hosts) has_traffic[host] = true;
+  }
+  const double busy_share =
+      static_cast<double>(std::ranges::count(has_traffic, true)) / std::max(fabric.host_count, 1U);
+  const double for_host = sizeof(Host) + busy_share * sizeof(QueuePair);
+  const double for_switch_port = sizeof(Transceiver) + busy_share * (sizeof(EgressQueue) + sizeof(IngressGroup));
+  double bytes = 0;
+  for (NodeId node = 0; node < fabric.node_count(); ++node) {
+    if (!engine.is_here(node)) continue;
+    const double ports = fabric.nodes[node].port_count;
+    bytes += fabric.is_host(node) ? for_host + ports * sizeof(Transceiver) : sizeof(Switch) + ports * for_switch_port;
+  }
+  return bytes;
+}
+
 }  // namespace
 
 Machine::Machine(const Model& description, const RunOptions& options)
@@ -81,6 +102,9 @@ Machine::Machine(const Model& description, const RunOptions& options, QueueWatch
   plan_reductions(model_, entries_, switching_plan_);
   if (watch != nullptr) kinds_.push_back(watchers_.emplace(*watch).mechanism_kind());
   std::ranges::stable_sort(kinds_, {}, &MechanismKind::order);
+
+  require_memory(least_bytes(fabric_, engine_, participants), "this run",
+                 "simulate fewer hosts, or split the run over more machines with mpirun");
 
   for (std::size_t index = 0; index < engine_.partitions(); ++index) {
     surroundings_.push_back(

@@ -4,7 +4,8 @@
 #include <ctime>
 
 #include "core/limits.hpp"
-#include "core/peak_memory.hpp"
+#include "core/memory.hpp"
+#include "core/quantity_text.hpp"
 #include "simulation/approximate/approximator.hpp"
 #include "simulation/endings.hpp"
 #include "simulation/fault_timeline.hpp"
@@ -106,6 +107,11 @@ class Run {
   }
 
   bool go_on() {
+    if (memory_.is_nearly_out()) {
+      throw OutOfMemory("out of memory after " + rounded_text(now()) +
+                        " of simulated time\n  fix: simulate fewer hosts, or "
+                        "less load: messages that wait and packets in flight take memory");
+    }
     if (interrupted_ || !options_.go_on) return !interrupted_;
     const Tally tally = machine_.tally();
     double share = tally.offered > 0_B ? tally.delivered / tally.offered : 0;
@@ -170,6 +176,7 @@ class Run {
   FlowLedger ledger_;
   std::optional<Approximator> approximator_;
   std::vector<std::vector<std::vector<TappedFrame>>> taps_;  // by observer and port
+  MemoryWatch memory_;
   Time patience_;
   Time expected_end_;
   Time last_progress_;
