@@ -16,6 +16,7 @@ find_package(fmt REQUIRED)
 find_package(tomlplusplus REQUIRED)
 find_package(nlohmann_json REQUIRED)
 find_package(CLI11 REQUIRED)
+set(npm_packages $ENV{CONDA_PREFIX}/lib/node_modules)  # see environment.yml
 
 # A room sees the headers and symbols of the rooms listed before it, and of no others.
 foreach(room core scenario fabric formats wire engine port switching nic workload simulation analysis search report api

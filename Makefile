@@ -1,14 +1,22 @@
+PREFIX ?= /usr/local
 JOBS ?= $(shell getconf _NPROCESSORS_ONLN)
 
-.PHONY: all demo test test-rdma lint format clean
+.PHONY: all demo install deb test test-rdma lint format clean
 
 all:
 	@scripts/install-packages build
 	@cmake --preset release -DNODROP_TESTS=OFF >/dev/null
-	@cmake --build build -j $(JOBS) --target nodrop
+	@cmake --build build -j $(JOBS) --target nodrop nodrop_library shell_help
 
 demo: all
 	build/nodrop run examples/demo.toml --out build/demo
+
+install: all
+	cmake --install build --prefix "$(PREFIX)"
+
+deb: all
+	@scripts/install-packages deb
+	cpack --config build/CPackConfig.cmake -B build/deb
 
 test:
 	@scripts/install-packages build test
@@ -30,4 +38,4 @@ format:
 	git ls-files -co --exclude-standard '*.cpp' '*.hpp' | xargs clang-format -i
 
 clean:
-	rm -rf build build-debug build-tsan
+	rm -rf build build-debug build-tsan build-pip

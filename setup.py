@@ -3,6 +3,7 @@
 import importlib
 import importlib.util
 import os
+import shlex
 import shutil
 import subprocess
 import sys
@@ -18,7 +19,8 @@ class BuildWithCMake(build_ext):  # type: ignore[misc]
     def build_extension(self, extension: Extension) -> None:
         build = SOURCE / "build-pip"
         options = ["-DCMAKE_BUILD_TYPE=Release", "-DCMAKE_UNITY_BUILD=ON", "-DNODROP_TESTS=OFF", "-DNODROP_MPI=OFF",
-                   "-DNODROP_PYTHON=REQUIRED", f"-DPython_EXECUTABLE={sys.executable}"]
+                   "-DNODROP_PYTHON=REQUIRED", f"-DPython_EXECUTABLE={sys.executable}",
+                   *shlex.split(os.environ.get("CMAKE_ARGS", ""))]
         if importlib.util.find_spec("pybind11"):  # or else CMake finds the system's
             options.append(f"-Dpybind11_DIR={importlib.import_module('pybind11').get_cmake_dir()}")
         (build / "CMakeCache.txt").unlink(missing_ok=True)  # it may name an earlier Python

@@ -40,7 +40,7 @@ Complaint current_complaint() {
   } catch (const RankFailure& failure) {
     return {failure.what(), failure.status};
   } catch (const std::bad_alloc& shortage) {
-    return {describe(shortage), other_error};
+    return {shortage_text(shortage), other_error};
   } catch (const std::exception& error) {
     return {error.what(), other_error};
   }

@@ -83,7 +83,7 @@ std::int64_t spare_bytes() {
   return std::max<std::int64_t>(bytes, 0);
 }
 
-std::string describe(const std::bad_alloc& shortage) {
+std::string shortage_text(const std::bad_alloc& shortage) {
   return dynamic_cast<const OutOfMemory*>(&shortage) != nullptr ? shortage.what() : "out of memory";
 }
 

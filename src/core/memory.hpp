@@ -25,7 +25,7 @@ class OutOfMemory : public std::bad_alloc {
 };
 
 // For a user, of any std::bad_alloc.
-std::string describe(const std::bad_alloc& shortage);
+std::string shortage_text(const std::bad_alloc& shortage);
 
 // Throws OutOfMemory if `what` cannot have `least_bytes` more.
 void require_memory(double least_bytes, const std::string& what, const std::string& fix);

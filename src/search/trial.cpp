@@ -37,7 +37,7 @@ Value perform(const Trial& trial, bool approximate) {
   } catch (const InputError& error) {
     return Value::table({{"error", reason_of(error)}, {"bad_input", true}});
   } catch (const std::bad_alloc& shortage) {
-    return Value::table({{"error", std::string(split_lines(describe(shortage)).front())}});
+    return Value::table({{"error", std::string(split_lines(shortage_text(shortage)).front())}});
   } catch (const std::exception& error) {
     return Value::table({{"error", error.what()}});
   }

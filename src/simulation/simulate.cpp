@@ -60,7 +60,13 @@ class Run {
   }
 
   Results go() {
-    results_.status = advance();
+    try {
+      results_.status = advance();
+    } catch (const OutOfMemory&) {
+      throw;
+    } catch (const std::bad_alloc&) {
+      throw shortage("out of memory");
+    }
     if (results_.status == Status::stopped || results_.status == Status::interrupted) results_.end = now();
     record(machine_.unfinished_flows());
     gather_results(machine_, ledger_, faults_, results_);
@@ -106,12 +112,14 @@ class Run {
     if (time > Time{}) serve_observers();
   }
 
+  OutOfMemory shortage(const std::string& what) const {
+    return OutOfMemory(what + " after " + rounded_text(now()) +
+                       " of simulated time\n  fix: simulate fewer hosts, or "
+                       "less load: messages that wait and packets in flight take memory");
+  }
+
   bool go_on() {
-    if (memory_.is_nearly_out()) {
-      throw OutOfMemory("out of memory after " + rounded_text(now()) +
-                        " of simulated time\n  fix: simulate fewer hosts, or "
-                        "less load: messages that wait and packets in flight take memory");
-    }
+    if (memory_.is_nearly_out()) throw shortage("memory is nearly used up");
     if (interrupted_ || !options_.go_on) return !interrupted_;
     const Tally tally = machine_.tally();
     double share = tally.offered > 0_B ? tally.delivered / tally.offered : 0;

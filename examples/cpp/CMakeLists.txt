@@ -1,0 +1,5 @@
+cmake_minimum_required(VERSION 3.22)
+project(study CXX)
+find_package(nodrop 1.0 REQUIRED)
+add_executable(study main.cpp)
+target_link_libraries(study PRIVATE nodrop::nodrop)

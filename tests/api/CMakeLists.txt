@@ -1,0 +1,1 @@
+target_link_libraries(api_tests PRIVATE nodrop_api)

@@ -1,0 +1,115 @@
+"""The Python package as the build leaves it, beside the program."""
+
+import csv
+import math
+import os
+import signal
+import subprocess
+import sys
+import threading
+import unittest
+from pathlib import Path
+
+import numpy
+import pandas
+from program import PROGRAM, ROOT, ProgramTest
+
+PACKAGES = str(Path(PROGRAM).parent / "python")
+sys.path.insert(0, PACKAGES)
+import nodrop  # noqa: E402
+
+INCAST = {"topology": {"kind": "star", "hosts": 5, "speed": "100G"}, "nic": {"cc": "none"},
+          "traffic": [{"name": "in", "kind": "incast", "from": "1-4", "to": 0, "size": 1_024_000}]}
+
+
+def endless():
+    return nodrop.Scenario(INCAST).set("traffic.in.size", "900GB")
+
+
+class Scenarios(ProgramTest):
+    def test_a_dict_and_its_file_give_the_programs_summary(self):
+        scenario = nodrop.Scenario(INCAST)
+        self.write("s.toml", scenario.to_toml())
+        summaries = [scenario.run().summary, nodrop.load(self.folder / "s.toml").run().summary,
+                     self.ask("run", "s.toml")]
+        for summary in summaries:
+            del summary["run"]
+        self.assertEqual(summaries[1:], summaries[:1] * 2)
+        self.assertAlmostEqual(summaries[0]["end_us"], 1000 * 4178 * 8 / 100e3, delta=6)
+
+    def test_pythons_own_values_are_taken(self):
+        scenario = nodrop.Scenario(INCAST)
+        name = 'a "#" \\ \N{GRINNING FACE}'
+        scenario.set("topology.hosts", numpy.int64(9)).set("traffic", [
+            {"name": name, "kind": "incast", "from": range(1, 4), "to": 0, "size": 1e6, "start": None}])
+        self.assertEqual(scenario.to_dict()["topology"]["hosts"], 9)
+        self.assertEqual(scenario.run().summary["traffic"][name]["flows"]["completed"], 3)
+        with self.assertRaisesRegex(nodrop.InputError, "nan"):
+            scenario.set("seed", math.nan)
+
+    def test_a_copy_is_its_own(self):
+        scenario = nodrop.Scenario(INCAST)
+        scenario.copy().set("topology.hosts", 7)
+        self.assertEqual(scenario.to_dict()["topology"]["hosts"], 5)
+
+    def test_errors_have_the_programs_messages(self):
+        path = self.folder / self.write("bad.toml", '[topology]\nkind = "star"\nhots = 3\n')
+        for file in (path, self.folder / "absent.toml"):
+            with self.assertRaises(nodrop.InputError) as caught:
+                nodrop.load(file).run()
+            self.assertEqual(str(caught.exception), self.call("run", file, status=2).stderr.rstrip("\n"))
+
+    def test_check_gives_findings(self):
+        self.assertTrue(nodrop.Scenario(INCAST).check().deadlock_free)
+        results = nodrop.load(ROOT / "examples/deadlock.toml").check()
+        self.assertEqual((results.ok, results.deadlock_free, results.findings[0]["severity"]), (False, False, "error"))
+
+
+class Tables(ProgramTest):
+    def test_pandas_finds_in_them_what_the_files_hold(self):
+        results = nodrop.Scenario(INCAST).set("monitor.queue.high", "50KB").run(out=self.folder)
+        self.assertEqual(pandas.DataFrame(results.flows)["bytes"].sum(), 4 * 1_024_000)
+        for name in ("flows", "ports", "priorities", "totals", "series", "queues"):
+            with self.subTest(name):
+                kept = pandas.DataFrame(getattr(results, name))
+                self.assertGreater(len(kept), 0)
+                pandas.testing.assert_frame_equal(kept.replace("", math.nan), pandas.read_csv(self.folder / f"{name}.csv"),
+                                                  check_dtype=False, rtol=1e-5, atol=1e-3)
+
+    def test_a_table_that_was_not_recorded_says_how_to_get_it(self):
+        with self.assertRaisesRegex(LookupError, "monitor.queue.high"):
+            nodrop.Scenario(INCAST).run().queues
+
+    def test_a_sweep_has_a_row_for_each_run(self):
+        sweep = nodrop.Scenario(INCAST).sweep({"topology.speed": ["100G", "200G"]}, seeds=3, out=self.folder)
+        means = pandas.DataFrame(sweep.runs).groupby("topology.speed")["end_us"].agg(["mean", "count"])
+        self.assertEqual(list(means["count"]), [3, 3])
+        self.assertAlmostEqual(means["mean"]["100G"] / means["mean"]["200G"], 2, delta=0.04)
+        self.assertEqual(sweep.comparison["topology.speed"], ["100G", "200G"])
+        with open(self.folder / "runs.csv") as file:
+            self.assertEqual(len(list(csv.DictReader(file))), 6)
+
+    def test_the_example_plots_a_sweep(self):
+        subprocess.run([sys.executable, "-B", ROOT / "examples/python/plot_sweep.py"], cwd=self.folder, check=True,
+                       env={**os.environ, "PYTHONPATH": PACKAGES, "MPLBACKEND": "agg"}, stdout=subprocess.DEVNULL)
+        self.assertEqual((self.folder / "sweep.png").read_bytes()[:4], b"\x89PNG")
+
+
+class LongRuns(unittest.TestCase):
+    def test_another_thread_runs_meanwhile_and_ctrl_c_ends_the_run(self):
+        # The thread can send its signal only if it gets the lock while the run is under way.
+        for work in (endless().run, lambda: endless().sweep(seeds=2)):
+            self.addCleanup(signal.signal, signal.SIGINT, signal.signal(signal.SIGINT, signal.default_int_handler))
+            with self.assertRaises(KeyboardInterrupt):
+                threading.Timer(0.3, os.kill, (os.getpid(), signal.SIGINT)).start()
+                work()
+            with self.assertRaises(ChildProcessError):
+                os.waitpid(-1, os.WNOHANG)
+
+    def test_an_exception_in_progress_ends_the_run(self):
+        with self.assertRaises(ZeroDivisionError):
+            endless().run(progress=lambda share: share / 0)
+
+
+if __name__ == "__main__":
+    unittest.main()
