@@ -13,7 +13,7 @@ HELP = Path(PROGRAM).parent / "shell-help"
 ZSH = r"""
 zmodload zsh/zpty
 zpty shell zsh -f
-zpty -w shell "fpath=(. \$fpath); autoload compinit; compinit -u -D"
+zpty -w shell "fpath=(\$PWD \$fpath); autoload compinit; compinit -u -D"
 zpty -w shell 'show() { print "\nLINE $BUFFER THE""END" }; zle -N show; bindkey "^T" show; print RE""ADY'
 zpty -r shell seen '*READY*'
 zpty -n -w shell "$1"$'\t\C-t'
