@@ -38,7 +38,7 @@ METHODS: dict[str, list[str]] = {
     "`path-aware`": ["switch.balance.mode=path-aware"],
     "`cluster`": ["switch.balance.mode=cluster"],
     "`cluster`, `learn` 0": ["switch.balance.mode=cluster", "switch.balance.learn=0ns"],
-    "NIC flowlets, selective": ["nic.entropy=flowlet", "nic.flowlet=128KB", SELECTIVE],
+    "NIC flowlets, selective": ["nic.entropy=flowlet", "nic.flowlet_size=128KB", SELECTIVE],
     "NIC spraying, selective": ["nic.entropy=packet", SELECTIVE],
     "`spray`, selective": ["switch.balance.mode=spray", SELECTIVE],
     "`spray`, go-back-N": ["switch.balance.mode=spray"],

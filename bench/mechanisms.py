@@ -85,7 +85,7 @@ COMPARISONS = {
         "switch.scheduler.isolation=false", {"victim goes elsewhere": "",
                                              "victim joins the incast": "traffic.victim.to=0"})),
     "tenants": Comparison("mechanisms", "tenants", QUEUE, {
-        "no tunnel": "switch.tunnel.kind=off", "VXLAN": "", "VXLAN, no ECN overlay": "switch.tunnel.ecn=false"}),
+        "no tunnel": "switch.tunnel.mode=off", "VXLAN": "", "VXLAN, no ECN overlay": "switch.tunnel.ecn=false"}),
     "low-latency-fabric": Comparison("mechanisms", "low-latency-fabric", [*QUEUE, DROPS], {
         "off": "switch.profile=", "on": ""}),
     "controls": Comparison("nic", "congestion-controls", QUEUE, {

@@ -96,7 +96,7 @@ class Bottleneck {
     return finding(
         "slow-host",
         fmt::format("{} is a slow host. It took in data more slowly than the link brought it{}", name, pauses),
-        "mend the host, or raise nic.pcie; lower switch.ecn.min to keep its pauses from spreading");
+        "mend the host, or raise nic.pcie_speed; lower switch.ecn.min to keep its pauses from spreading");
   }
 
   // Senders that each serve as many receivers, as in an all-to-all, do not ask more of a link than it has.

@@ -72,7 +72,7 @@ void refuse_what_cells_lack(const Fabric& fabric, NodeId node) {
   for (const PortId port : fabric.ports_of(node)) {
     const SwitchSettings& settings = *fabric.profile(port).settings;
     if (settings.forwarding == Forwarding::cut_through) refuse(settings.given.place_of("forwarding"), "cut-through");
-    if (settings.tunnel.kind != TunnelKind::off) refuse(settings.given.place_of("tunnel.kind"), "tunnels");
+    if (settings.tunnel.mode != TunnelMode::off) refuse(settings.given.place_of("tunnel.mode"), "tunnels");
     if (settings.deadlock.prevention != Prevention::off)
       refuse(settings.given.place_of("deadlock.prevention"), "deadlock prevention");
   }
@@ -119,7 +119,7 @@ Fabric build_fabric(const Scenario& scenario) {
   recognise_levels(fabric);
   fabric.static_routes = read_static_routes(fabric.routing.static_routes, fabric);
   prepare_balancing(fabric);
-  fabric.routes = Routes(fabric, fabric.routing.model, live_ports(fabric));
+  fabric.routes = Routes(fabric, fabric.routing.mode, live_ports(fabric));
   refuse_dead_ends(fabric, fabric.routes);
   return fabric;
 }

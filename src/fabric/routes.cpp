@@ -14,9 +14,9 @@ namespace nodrop {
 // Fills a Routes. Switches are numbered from 0 here.
 class RouteFinder {
  public:
-  RouteFinder(const Network& network, RoutingModel model, Routes& routes)
+  RouteFinder(const Network& network, RoutingMode mode, Routes& routes)
       : network_(network),
-        up_down_(model == RoutingModel::up_down),
+        up_down_(mode == RoutingMode::up_down),
         routes_(routes),
         edges_(network.switch_count()),
         known_groups_(network.switch_count()) {
@@ -223,9 +223,9 @@ class RouteFinder {
   std::vector<PortIndex> ports_;
 };
 
-Routes::Routes(const Network& network, RoutingModel model, const std::vector<bool>& live)
+Routes::Routes(const Network& network, RoutingMode mode, const std::vector<bool>& live)
     : first_switch_(network.host_count), live_(live) {
-  RouteFinder(network, model, *this).find();
+  RouteFinder(network, mode, *this).find();
 }
 
 int Routes::distance(const Network& network, NodeId node, HostId destination) const {

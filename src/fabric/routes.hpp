@@ -30,7 +30,7 @@ class Routes {
 
   Routes() = default;
   // `live` says for each port whether its link carries traffic.
-  Routes(const Network& network, RoutingModel model, const std::vector<bool>& live);
+  Routes(const Network& network, RoutingMode mode, const std::vector<bool>& live);
 
   // The ports of a switch, or of a host, that lead toward a host, in rising order; none if it cannot be reached.
   std::vector<PortIndex> next_hops(const Network& network, NodeId node, HostId destination) const;

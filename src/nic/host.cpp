@@ -23,7 +23,7 @@ Bytes size_on_first_path(const HostSurroundings& around, Bytes size, std::int64_
   std::vector<PortId> ports;
   if (!around.paths.trace(first, ports)) return size;
   const Rate slowest = speed_of(std::ranges::min(ports, {}, speed_of));
-  const Rate bus = fabric.nic(first.src).pcie.value_or(limits::max_rate);
+  const Rate bus = fabric.nic(first.src).pcie_speed.value_or(limits::max_rate);
   if (bus <= slowest || (fabric.nodes[first.src].port_count == 1 && speed_of(ports.front()) == slowest)) return size;
 
   for (std::int64_t part = 1; part < parts; ++part) around.paths.trace(head_of(part), ports);

@@ -10,7 +10,7 @@
 namespace nodrop {
 
 void Nic::set_host_rate(std::optional<Rate> rate) {
-  if (settings_.pcie) rate = std::min(rate.value_or(*settings_.pcie), *settings_.pcie);
+  if (settings_.pcie_speed) rate = std::min(rate.value_or(*settings_.pcie_speed), *settings_.pcie_speed);
   Rate links;
   for (const NicPort& each : ports_) links += each.link.speed();
   if (!is_slow_ && (!rate || *rate >= links)) return;

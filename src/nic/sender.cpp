@@ -40,7 +40,7 @@ void Nic::make_special_packet(QueuePair& pair, Packet& packet) {
   const bool varies_port = settings_.entropy != Entropy::queue_pair;
   if (varies_port) {
     const std::int64_t turn =
-        settings_.entropy == Entropy::packet ? pair.sent_bytes : pair.sent_bytes / settings_.flowlet.count;
+        settings_.entropy == Entropy::packet ? pair.sent_bytes : pair.sent_bytes / settings_.flowlet_size.count;
     packet.entropy = entropy_of(source_port_from(key_of(pair.key, turn)), packet.entropy >> 16);
   }
   const bool stays_special = varies_port || packet.has(Packet::telemetry) || !pair.resend.empty() ||

@@ -14,7 +14,7 @@ void NicSettings::declare(Parameters& p) {
   p.add("rdma_mtu", rdma_mtu, "Payload of a full packet.").between(64_B, 16384_B);
   p.add("latency", latency, "From posting a message to its first packet, and from a packet's arrival to its effect.")
       .between(0_ns, 1_ms);
-  p.add("pcie", pcie, "The most payload that the host bus moves each way.")
+  p.add("pcie_speed", pcie_speed, "The most payload that the host bus moves each way.")
       .between(limits::min_rate, limits::max_rate)
       .by_default("no limit");
   p.add("cc", cc, "Congestion control: `none`, or an algorithm that has a table below.");
@@ -40,7 +40,7 @@ void NicSettings::declare(Parameters& p) {
   p.add("vlan", vlan, "Send a VLAN tag, whose 802.1p code is the priority.");
   p.choice("entropy", entropy, {"queue-pair", "flowlet", "packet"},
            "How often the UDP source port changes, and with it the hashed path.");
-  p.add("flowlet", flowlet, "Payload between changes of the source port, for `entropy = \"flowlet\"`.")
+  p.add("flowlet_size", flowlet_size, "Payload between changes of the source port, for `entropy = \"flowlet\"`.")
       .between(1_B, 1000_GB);
   p.add("receive_buffer", receive_buffer, "What a NIC holds for a slow host before it pauses the switch.")
       .between(20_KB, 1_GB);

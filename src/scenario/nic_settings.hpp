@@ -20,7 +20,7 @@ struct NicSettings {
   std::string model;
   Bytes rdma_mtu{4096};
   Time latency = 500_ns;
-  std::optional<Rate> pcie;
+  std::optional<Rate> pcie_speed;
   std::string cc = "dcqcn";
   Feedback feedback = Feedback::cnp;
   std::optional<Bytes> window;
@@ -36,7 +36,7 @@ struct NicSettings {
   IntegerMap dscp;
   bool vlan = false;
   Entropy entropy = Entropy::queue_pair;
-  Bytes flowlet = 1_MB;
+  Bytes flowlet_size = 1_MB;
   Bytes receive_buffer = 512_KB;
   std::optional<PrioritySet> pfc_priorities;
   std::optional<Time> pfc_reaction;

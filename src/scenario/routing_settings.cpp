@@ -5,7 +5,7 @@
 namespace nodrop {
 
 void RoutingSettings::declare(Parameters& p) {
-  p.choice("model", model, {"shortest", "up-down"},
+  p.choice("mode", mode, {"shortest", "up-down"},
            "All shortest paths over live links, or only those that go up and then down, as BGP gives when the "
            "spines share one AS.");
   p.add("detect", detect, "Until the ends of a failed link repair their routes locally.").between(0_ns, 1000_s);

@@ -7,10 +7,10 @@ namespace nodrop {
 
 class Parameters;
 
-enum class RoutingModel { shortest, up_down };
+enum class RoutingMode { shortest, up_down };
 
 struct RoutingSettings {
-  RoutingModel model = RoutingModel::shortest;
+  RoutingMode mode = RoutingMode::shortest;
   Time detect = 1_ms;
   Time converge = 100_ms;
   Value static_routes;  // a list of tables, which fabric/static_routes.hpp reads

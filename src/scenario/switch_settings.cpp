@@ -63,7 +63,7 @@ void CnpSettings::declare(Parameters& p) {
   p.add("iqcn", iqcn, "iQCN: the receiver's switch adds CNPs when they are too rare to keep a sender slow.");
   p.add("table_size", table_size, "Flows that fast CNP and iQCN can each follow.").between(1, 1 << 24);
   p.add("interval", interval, "Least time between fast CNPs for one flow.").between(0_ns, 1_s);
-  p.add("sender_timer", sender_timer, "The rate-increase period of the senders, as iQCN assumes it.")
+  p.add("increase_period", increase_period, "The rate-increase period of the senders, as iQCN assumes it.")
       .between(1_us, 1_s)
       .by_default("the senders' own");
 }
@@ -118,19 +118,19 @@ void DeadlockSettings::declare(Parameters& p) {
 }
 
 Bytes TunnelSettings::added_bytes() const {
-  switch (kind) {
-    case TunnelKind::off: return {};
-    case TunnelKind::vxlan: return overhead.value_or(50_B);  // Ethernet, IPv4, UDP, VXLAN
-    case TunnelKind::mpls: return overhead.value_or(16_B);   // transport, service and two entropy labels
-    case TunnelKind::srv6: return overhead.value_or(64_B);   // IPv6 and a routing header with one segment
-    case TunnelKind::ipsec: break;
+  switch (mode) {
+    case TunnelMode::off: return {};
+    case TunnelMode::vxlan: return overhead.value_or(50_B);  // Ethernet, IPv4, UDP, VXLAN
+    case TunnelMode::mpls: return overhead.value_or(16_B);   // transport, service and two entropy labels
+    case TunnelMode::srv6: return overhead.value_or(64_B);   // IPv6 and a routing header with one segment
+    case TunnelMode::ipsec: break;
   }
   return overhead.value_or(56_B);  // IPv4, ESP with AES-GCM
 }
 
 void TunnelSettings::declare(Parameters& p) {
   p.group("tunnel", Scope::port);
-  p.choice("kind", kind, {"off", "vxlan", "mpls", "srv6", "ipsec"},
+  p.choice("mode", mode, {"off", "vxlan", "mpls", "srv6", "ipsec"},
            "Packets are encapsulated while they leave by such ports. Ports that face hosts never tunnel.");
   p.add("overhead", overhead, "Bytes that the tunnel adds.").between(0_B, 512_B).by_default("50, 16, 64 or 56");
   p.add("ecn", ecn, "ECN overlay (RFC 6040): marks on the outer header reach the inner one.");

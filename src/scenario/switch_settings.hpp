@@ -49,7 +49,7 @@ struct CnpSettings {
   bool iqcn = false;
   int table_size = 4096;
   Time interval = 50_us;
-  std::optional<Time> sender_timer;
+  std::optional<Time> increase_period;
 
   void declare(Parameters& p);
 };
@@ -92,16 +92,16 @@ struct DeadlockSettings {
   void declare(Parameters& p);
 };
 
-enum class TunnelKind { off, vxlan, mpls, srv6, ipsec };
+enum class TunnelMode { off, vxlan, mpls, srv6, ipsec };
 
 struct TunnelSettings {
-  TunnelKind kind = TunnelKind::off;
+  TunnelMode mode = TunnelMode::off;
   std::optional<Bytes> overhead;
   bool ecn = true;
   std::optional<bool> entropy;
 
   Bytes added_bytes() const;
-  bool shows_flows() const { return entropy.value_or(kind != TunnelKind::ipsec); }
+  bool shows_flows() const { return entropy.value_or(mode != TunnelMode::ipsec); }
   void declare(Parameters& p);
 };
 

@@ -85,7 +85,7 @@ void FaultTimeline::update_links(const std::vector<PortId>& links) {
 
 const Routes& FaultTimeline::routes_of(Epoch& epoch) const {
   if (epoch.live == live_ports(fabric_)) return fabric_.routes;
-  if (!epoch.routes) epoch.routes = std::make_unique<Routes>(fabric_, fabric_.routing.model, epoch.live);
+  if (!epoch.routes) epoch.routes = std::make_unique<Routes>(fabric_, fabric_.routing.mode, epoch.live);
   return *epoch.routes;
 }
 

@@ -208,7 +208,7 @@ std::string experimental_body(const Packet& packet) {
 std::string ip_packet_at(const Fabric& fabric, PortId port, const Packet& packet, const MessageFacts& message) {
   const SwitchSettings* settings = fabric.profile(port).settings.get();
   const bool in_vxlan =
-      packet.has(Packet::tunnelled) && settings != nullptr && settings->tunnel.kind == TunnelKind::vxlan;
+      packet.has(Packet::tunnelled) && settings != nullptr && settings->tunnel.mode == TunnelMode::vxlan;
   return in_vxlan ? vxlan_packet(fabric, packet, message, settings->tunnel.ecn)
                   : transport_packet(fabric, packet, message);
 }

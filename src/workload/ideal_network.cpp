@@ -190,7 +190,7 @@ Rate host_speed(const Fabric& fabric, HostId host) {
   for (const PortId port : fabric.ports_of(host)) {
     if (fabric.ports[port].is_live()) speed += fabric.ports[port].speed;
   }
-  return std::max(limits::min_rate, std::min(speed, fabric.nic(host).pcie.value_or(speed)));
+  return std::max(limits::min_rate, std::min(speed, fabric.nic(host).pcie_speed.value_or(speed)));
 }
 
 IdealRun run_on_ideal_network(const Traffic& traffic, const Fabric& fabric, std::uint64_t most_events) {

@@ -88,7 +88,7 @@ struct BruteForce {
 Routes routes_without(const Fabric& fabric, const std::vector<PortId>& failed) {
   std::vector<bool> live = live_ports(fabric);
   for (const PortId port : failed) live[port] = live[fabric.ports[port].peer] = false;
-  return {fabric, fabric.routing.model, live};
+  return {fabric, fabric.routing.mode, live};
 }
 
 std::vector<PortId> all_links(const Fabric& fabric) {
@@ -101,7 +101,7 @@ std::vector<PortId> all_links(const Fabric& fabric) {
 
 std::string random_scenario(Random& random) {
   const std::string settings =
-      fmt::format("routing.model = '{}'\nswitch.deadlock.prevention = '{}'\nswitch.scheduler.isolation = {}\n",
+      fmt::format("routing.mode = '{}'\nswitch.deadlock.prevention = '{}'\nswitch.scheduler.isolation = {}\n",
                   pick(random, {"shortest", "shortest", "shortest", "up-down"}),
                   pick(random, {"off", "off", "hook", "tagger"}), random.chance(0.1));
   return settings + random_fabric(random, false).topology;
@@ -189,7 +189,7 @@ TEST(CheckProof, ALeafSpineNeedsAsManyFailuresAsItHasSpines) {
     const std::string toml = leaf_spine_text(5, spines, 1);
     EXPECT_EQ(checked(toml, {}, spines - 1).deadlock_free, true);
     EXPECT_EQ(checked(toml, {}, spines).deadlock_free, false);
-    EXPECT_EQ(checked(toml, {"routing.model=up-down"}, spines).deadlock_free, true);
+    EXPECT_EQ(checked(toml, {"routing.mode=up-down"}, spines).deadlock_free, true);
   }
 }
 
@@ -198,7 +198,7 @@ TEST(CheckProof, LocalRepairIsReportedApart) {
   EXPECT_EQ(result.deadlock_free, true);
   EXPECT_FALSE(result.has_errors());
   EXPECT_THAT(result.findings, ::testing::Contains(::testing::Field(&Finding::rule, "transient-cycle")));
-  for (const char* cure : {"routing.converge=1ms", "switch.deadlock.prevention=tagger", "routing.model=up-down"}) {
+  for (const char* cure : {"routing.converge=1ms", "switch.deadlock.prevention=tagger", "routing.mode=up-down"}) {
     EXPECT_FALSE(checked(leaf_spine_text(4, 4, 1), {cure}, 1).transient_cycle.has_value()) << cure;
   }
 }

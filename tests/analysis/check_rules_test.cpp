@@ -82,7 +82,7 @@ TEST(CheckRules, EachMistakeIsFoundAndPastingItsFixMendsIt) {
       {"class-mismatch", warning, at("spine0", "switch.dscp_map = { 10 = 2 }")},
       {"class-mismatch", warning, "nic.vlan = true\n" + at("spine0", "switch.trust = 'pcp'")},
       {"mtu", error, at("spine0", "switch.mtu = 1500")},
-      {"mtu", error, "switch = { mtu = 4200, tunnel.kind = 'vxlan' }\n" + clos},
+      {"mtu", error, "switch = { mtu = 4200, tunnel.mode = 'vxlan' }\n" + clos},
       {"mtu", warning, "switch.mtu = 9000\n" + at("spine0", "switch.mtu = 9216")},
       {"cnp-priority", warning, "switch.scheduler.strict = []\n" + clos},
       {"cnp-priority", warning, "nic.cnp_priority = 3\n" + clos},
@@ -189,9 +189,9 @@ TEST(CheckRules, UnreachableHostsAreNamed) {
               AllOf(StartsWith("host4"), HasSubstr("12 hosts")));
   const std::string crossed = clos + "down = [['leaf0', 'spine1'], ['leaf1', 'spine0']]";
   EXPECT_THAT(found("unreachable", crossed), IsEmpty());
-  EXPECT_THAT(found("unreachable", crossed + "\n[[tenant]]\nname = 'a'\nhosts = '0-3'", {"routing.model=up-down"}),
+  EXPECT_THAT(found("unreachable", crossed + "\n[[tenant]]\nname = 'a'\nhosts = '0-3'", {"routing.mode=up-down"}),
               IsEmpty());
-  EXPECT_EQ(found("unreachable", crossed, {"routing.model=up-down"}).at(0).severity, error);
+  EXPECT_EQ(found("unreachable", crossed, {"routing.mode=up-down"}).at(0).severity, error);
   EXPECT_THAT(found("unreachable", "topology = { kind = 'custom', hosts = 2, links = [[0, 1]] }"), IsEmpty());
 }
 

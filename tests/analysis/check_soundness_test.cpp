@@ -17,7 +17,7 @@ namespace {
 std::string random_settings(Random& random) {
   std::string text = fmt::format(
       "seed = {}\nnic = {{ cc = 'none', latency = '0ns', rdma_mtu = {}, ack_every = {}, recovery = 'selective' }}\n"
-      "routing = {{ model = '{}', detect = '1us', converge = '2us' }}\n"
+      "routing = {{ mode = '{}', detect = '1us', converge = '2us' }}\n"
       "[switch]\ncell = {}\nlatency = '{}ns'\npfc.reaction = '{}ns'\n",
       random.below(1000), pick(random, {64, 256, 1024, 1024}), pick(random, {1, 16}),
       pick(random, {"shortest", "shortest", "shortest", "up-down"}), pick(random, {1, 64, 128, 254}),
@@ -94,7 +94,7 @@ bool faults_cut_hosts_off(const std::string& toml) {
   for (const FaultEvent& fault : model.faults) {
     for (const PortId port : fault.links) live[port] = live[fabric.ports[port].peer] = false;
   }
-  const Routes routes(fabric, fabric.routing.model, live);
+  const Routes routes(fabric, fabric.routing.mode, live);
   for (HostId from = 0; from < fabric.host_count; ++from) {
     for (HostId to = 0; to < fabric.host_count; ++to) {
       if (routes.next_hops(fabric, from, to).empty()) return true;

@@ -15,8 +15,8 @@ class CheckTest(ProgramTest):
     def test_warnings_pass_and_the_routing_model_is_named(self):
         text = self.call("check", "fabric.toml").stdout
         self.assertIn("warning[no-watchdog]", text)
-        self.assertIn('routing.model = "shortest"', text)
-        self.assertEqual(self.ask("check", "fabric.toml", "--set", "routing.model=up-down")["routing"], "up-down")
+        self.assertIn('routing.mode = "shortest"', text)
+        self.assertEqual(self.ask("check", "fabric.toml", "--set", "routing.mode=up-down")["routing"], "up-down")
 
     def test_the_failed_links_of_a_cycle_can_be_pasted(self):
         cycle = self.ask("check", "fabric.toml", "--failures", 2, status=1)["cycle"]

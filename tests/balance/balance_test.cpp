@@ -163,9 +163,9 @@ TEST(StaticRoutes, MistakesAreRefused) {
   EXPECT_THAT(refusal(clos + route("host0", "1", "leaf0", 1)), HasSubstr("not a switch"));
   EXPECT_THAT(refusal(clos + "[[routing.static]]\nswitch = 'leaf0'\nto = 1"), HasSubstr("no next hop"));
   EXPECT_THAT(refusal(clos, {"routing.static=3"}), HasSubstr("list of tables"));
-  EXPECT_THAT(refusal(clos + route("leaf0", "1", "spine0", 1),
-                      {"routing.model=up-down", "topology.down=[['leaf1', 'spine0']]"}),
-              HasSubstr("no route there"));
+  EXPECT_THAT(
+      refusal(clos + route("leaf0", "1", "spine0", 1), {"routing.mode=up-down", "topology.down=[['leaf1', 'spine0']]"}),
+      HasSubstr("no route there"));
   EXPECT_THAT(refusal(clos + route("leaf0", "1", "spine0", 1), {mode("cell")}), HasSubstr("no static routes"));
   EXPECT_THAT(refusal(clos + "[[override]]\nnodes = 'spine1'\nswitch.balance.mode = 'cell'"),
               HasSubstr("spine1 sends cells"));
@@ -274,7 +274,7 @@ TEST(Spraying, FillsEveryLinkAndCostsGoBackNDearly) {
 
 TEST(Spraying, TheNicChangesPathOnlyBetweenItsFlowlets) {
   const Outcome run(leaf_spine(2, 2, 1) + flow(0, 1, "8192KB"),
-                    {"nic.entropy=flowlet", "nic.flowlet=200KB", "nic.recovery=selective"});
+                    {"nic.entropy=flowlet", "nic.flowlet_size=200KB", "nic.recovery=selective"});
   EXPECT_THAT(run.uplinks("leaf0", 2), Each(Ge(500)));
   EXPECT_EQ(run.results.tally.out_of_order, 0);
 }

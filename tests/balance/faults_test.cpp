@@ -23,7 +23,7 @@ TEST(Faults, ASpineDetoursDownAndUpUnlessRoutingIsUpDown) {
   EXPECT_TRUE(detour.delivered_all());
   EXPECT_GT(detour.packets("leaf2", "spine1"), 0);
   EXPECT_GT(detour.dropped(DropCause::ttl), 0);  // the flows that the leaf hashes back to spine0
-  const Outcome strict(cut, {slow[0], slow[1], slow[2], "routing.model=up-down"});
+  const Outcome strict(cut, {slow[0], slow[1], slow[2], "routing.mode=up-down"});
   EXPECT_TRUE(strict.delivered_all());
   EXPECT_EQ(strict.packets("spine0", "leaf2"), 0);
   EXPECT_GT(strict.dropped(DropCause::no_route), 0);
@@ -99,7 +99,7 @@ TEST(Faults, EveryByteArrivesUnderRandomFaultsOnAnyThreadCount) {
     const Keys keys = {mode(name),
                        fmt::format("seed={}", trial),
                        sprays || random.chance(0.5) ? "nic.recovery=selective" : "nic.recovery=go-back-n",
-                       random.chance(0.5) ? "routing.model=up-down" : "routing.model=shortest",
+                       random.chance(0.5) ? "routing.mode=up-down" : "routing.mode=shortest",
                        random.chance(0.5) ? "nic.cc=dcqcn" : "nic.cc=none",
                        "nic.timeout=1ms",
                        "routing.detect=10us",

@@ -61,7 +61,7 @@ class Oracle {
   }
 
  private:
-  bool up_down() const { return fabric_.routing.model == RoutingModel::up_down; }
+  bool up_down() const { return fabric_.routing.mode == RoutingMode::up_down; }
   int rise(NodeId from, NodeId to) const { return fabric_.nodes[to].level - fabric_.nodes[from].level; }
 
   std::vector<NodeId> neighbours(NodeId node) const {
@@ -109,7 +109,7 @@ TEST(Routes, AgreeWithASearchOfEveryPath) {
   int unreachable = 0, several = 0;
   for (int round = 0; round < 150; ++round) {
     const std::string toml = random_fabric(random);
-    for (const char* model : {"routing.model=shortest", "routing.model=up-down"}) {
+    for (const char* model : {"routing.mode=shortest", "routing.mode=up-down"}) {
       const Fabric fabric = fabric_of(toml, {model});
       const HostId to = random.below(fabric.host_count);
       const Oracle oracle(fabric, to);
@@ -137,7 +137,7 @@ TEST(Routes, OnlyShortestPathsBounceOffALeaf) {
       spines = 2
       hosts_per_leaf = 1
       down = [["leaf0", "spine1"], ["leaf1", "spine0"]])";
-  const Fabric bouncing = fabric_of(toml), strict = fabric_of(toml, {"routing.model=up-down"});
+  const Fabric bouncing = fabric_of(toml), strict = fabric_of(toml, {"routing.mode=up-down"});
   EXPECT_EQ(bouncing.routes.distance(bouncing, bouncing.ids.at("leaf0"), 1), 5);
   EXPECT_EQ(strict.routes.distance(strict, strict.ids.at("leaf0"), 1), -1);
 }
@@ -149,7 +149,7 @@ TEST(Routes, UpDownTakesNoStepAsideBelowTheTopEvenIfItTies) {
       hosts = 2
       links = [["host0", "leaf"], ["host1", "low"], ["low", "leaf"], ["other", "leaf"],
                ["middle", "low"], ["middle", "other"], ["middle", "top"]])";
-  const Fabric any = fabric_of(toml), strict = fabric_of(toml, {"routing.model=up-down"});
+  const Fabric any = fabric_of(toml), strict = fabric_of(toml, {"routing.mode=up-down"});
   EXPECT_EQ(any.routes.next_hops(any, any.ids.at("middle"), 0), (std::vector<PortIndex>{0, 1}));
   EXPECT_EQ(strict.routes.next_hops(strict, strict.ids.at("middle"), 0), std::vector<PortIndex>{0});
 }

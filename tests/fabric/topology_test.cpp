@@ -111,7 +111,7 @@ TEST(Topology, PlanesShareNothingButHosts) {
 
 TEST(Topology, ThePeerLinkCarriesTrafficOnlyWhenALegIsDown) {
   const std::string pairs = "kind = 'leaf-spine', leaves = 4, spines = 1, hosts_per_leaf = 2, dual_homed = true";
-  for (const char* routing : {"", "routing.model = 'up-down'"}) {
+  for (const char* routing : {"", "routing.mode = 'up-down'"}) {
     const Fabric whole = topology(pairs, routing);
     EXPECT_EQ(peers(whole, "leaf0"), (Peers{{"host0", 1}, {"host1", 1}, {"leaf1", 2}, {"spine0", 1}}));
     EXPECT_THAT(next_nodes(whole, "leaf0", 1), ElementsAre("host1"));

@@ -419,8 +419,8 @@ TEST(ConfigRouting, SharedAsNumbersAndStaticRoutes) {
         {"s2", eos_switch("s2", "", "router bgp " + second_as + '\n')},
         {"c", "graph {\nl1:Et1 -- s1:Et1; l1:Et2 -- s2:Et1; l2:Et1 -- s1:Et2; l2:Et2 -- s2:Et2\n}"}};
   };
-  EXPECT_EQ(ImportedFolder(fabric("9", "")).fabric.routing.model, RoutingModel::up_down);
-  EXPECT_EQ(ImportedFolder(fabric("8", "")).fabric.routing.model, RoutingModel::shortest);
+  EXPECT_EQ(ImportedFolder(fabric("9", "")).fabric.routing.mode, RoutingMode::up_down);
+  EXPECT_EQ(ImportedFolder(fabric("8", "")).fabric.routing.mode, RoutingMode::shortest);
   for (const auto& [prefix, paths] : {std::pair{"10.9.2.0/31", 1U}, {"0.0.0.0/0", 2U}}) {
     const ImportedFolder in(fabric("8", "ip route " + std::string(prefix) + " 10.0.0.0\n"));
     EXPECT_EQ(in.fabric.routes.next_hops(in.fabric, in.fabric.ids.at("l1"), 1).size(), paths) << prefix;

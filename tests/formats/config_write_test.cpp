@@ -31,7 +31,7 @@ std::string random_scenario(Random& random) {
   toml += "speed = " + pick({"'25G'", "'100G'"}) + "\nuplink_speed = '400G'\n";
   toml += "cable = " + pick({"'3m'", "'120m'"}) + '\n';
   toml += maybe("down = [['leaf0', 'spine1']]");
-  toml += "[routing]\nmodel = " + pick({"'shortest'", "'up-down'"});
+  toml += "[routing]\nmode = " + pick({"'shortest'", "'up-down'"});
   toml += "\n[switch]\nbuffer = '32MB'\npfc.priorities = " + pick({"[3]", "[3, 4]", "[1]", "[0, 5]"}) + '\n';
   toml += fmt::format("ecn.min = {}\n", 400'000 + 1000 * random.below(200));
   toml += fmt::format("ecn.max = {}\n", 800'000 + 1000 * random.below(2000));
@@ -54,7 +54,7 @@ std::string random_scenario(Random& random) {
 // Every number of a fabric that a configuration can hold, under the scenario's key and the link that it belongs to.
 std::map<std::pair<std::string, std::string>, double> numbers_of(const Fabric& fabric) {
   std::map<std::pair<std::string, std::string>, double> numbers;
-  numbers[{"routing", ""}] = static_cast<int>(fabric.routing.model);
+  numbers[{"routing", ""}] = static_cast<int>(fabric.routing.mode);
   for (PortId id = 0; id < fabric.ports.size(); ++id) {
     const Port& port = fabric.ports[id];
     if (fabric.is_host(port.node)) continue;

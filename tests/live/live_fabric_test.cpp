@@ -261,7 +261,7 @@ TEST(LiveFabric, DcbxShowsAMismatch) {
 TEST(LiveFabric, EveryMechanismCarriesRealFrames) {
   for (const char* setting :
        {"balance.mode=flow", "balance.mode=flowlet", "balance.mode=path-aware", "balance.mode=cluster",
-        "balance.mode=spray", "balance.mode=adaptive", "balance.mode=cell", "tunnel.kind=vxlan", "pfc.mode=pause",
+        "balance.mode=spray", "balance.mode=adaptive", "balance.mode=cell", "tunnel.mode=vxlan", "pfc.mode=pause",
         "pfc.mode=credit", "forwarding=cut-through", "viq=true", "scheduler.mice_first=true",
         "scheduler.isolation=true", "cnp.iqcn=true", "ecn.mode=dynamic", "deadlock.prevention=tagger"}) {
     Testbed bed(two_leaves() + flow("simulated", 1, 2, 1'000'000), 3,

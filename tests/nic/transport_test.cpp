@@ -62,7 +62,7 @@ TEST(Acks, AWindowThatShrinksBetweenRequestsDoesNotHang) {
 
 // Up-down routing reaches hosts through a switch that has no route back to the sender.
 TEST(Acks, LeaveByAnotherPortIfNoRouteLeadsBack) {
-  const std::string toml = R"(routing.model = "up-down"
+  const std::string toml = R"(routing.mode = "up-down"
       traffic = { kind = "collective", op = "alltoall", size = "60KB", qps = 4 }
       [topology]
       kind = "custom"

@@ -64,7 +64,7 @@ class Findings(ProgramTest):
                                   "slow-host", "leaf1:port1 to host5", "host5 is a slow host")
 
     def test_a_host_with_a_slow_bus(self):
-        scene = star(2) + flow(0, 1, "4MB") + '[[override]]\nnodes = "host1"\nnic.pcie = "25G"\n'
+        scene = star(2) + flow(0, 1, "4MB") + '[[override]]\nnodes = "host1"\nnic.pcie_speed = "25G"\n'
         self.assert_first(self.findings(scene), "slow-host", "switch0:port1 to host1")
 
     def test_a_slow_link(self):

@@ -15,7 +15,7 @@ traffic = [{ name = "in", kind = "incast", from = "1-4", to = 0, size = 400001 }
 """
 
 STORAGE_OVER_VXLAN = """topology = { kind = "leaf-spine", leaves = 2, spines = 1, hosts_per_leaf = 1 }
-switch.tunnel.kind = "vxlan"
+switch.tunnel.mode = "vxlan"
 traffic = [{ kind = "storage", from = 0, to = 1, block = "16KiB", reads = 0, queue_depth = 1, duration = "200us" }]
 """
 

@@ -119,7 +119,7 @@ class TuneTest(ProgramTest):
 
     def test_slowness_is_no_way_to_another_goal(self):
         self.write("s.toml", FABRIC)
-        flags = ("--budget", 10, "--goal", "queue.peak_bytes", "--vary", "nic.pcie=1G")
+        flags = ("--budget", 10, "--goal", "queue.peak_bytes", "--vary", "nic.pcie_speed=1G")
         self.assertFalse(self.ask("tune", "s.toml", "--set", "topology.spines=1", *flags)["improved"])
 
     def test_workloads_and_their_files_hold_from_another_folder(self):

@@ -52,19 +52,20 @@ TEST(LoneFlow, HasSlowdownOneOverSeveralPorts) {
   const std::string two_planes = std::string(bare_settings) +
                                  "topology = { kind = 'leaf-spine', leaves = 2, spines = 1, hosts_per_leaf = 1, "
                                  "speed = '100G', planes = 2 }\n";
-  for (const char* bus : {"nic.pcie=1000G", "nic.pcie=120G", "nic.pcie=40G"}) {
+  for (const char* bus : {"nic.pcie_speed=1000G", "nic.pcie_speed=120G", "nic.pcie_speed=40G"}) {
     double least_us = 1e9;
     for (const char* qps : {"qps = 2", "qps = 5", "qps = 16"}) {
       const Value summary = summary_of(two_planes + flow("f", 0, 1, 20'000'000, qps), {bus});
-      EXPECT_NEAR(figure(summary, "slowdown.max"), 1, bus == std::string("nic.pcie=120G") ? 0.15 : 0.01) << qps << bus;
+      EXPECT_NEAR(figure(summary, "slowdown.max"), 1, bus == std::string("nic.pcie_speed=120G") ? 0.15 : 0.01)
+          << qps << bus;
       least_us = std::min(least_us, figure(summary, "end_us"));
     }
-    EXPECT_EQ(least_us < wire_us(20'000'000), bus != std::string("nic.pcie=40G"));
+    EXPECT_EQ(least_us < wire_us(20'000'000), bus != std::string("nic.pcie_speed=40G"));
   }
 }
 
 TEST(LoneFlow, IsHeldToThePcieRate) {
-  const Value summary = summary_of(star(2) + flow("f", 0, 1, 20'000'000), {"nic.pcie=40G"});
+  const Value summary = summary_of(star(2) + flow("f", 0, 1, 20'000'000), {"nic.pcie_speed=40G"});
   EXPECT_NEAR(figure(summary, "traffic.f.goodput_gbps"), 40, 0.1);
   EXPECT_NEAR(figure(summary, "slowdown.max"), 1, 1e-3);
 }

@@ -222,14 +222,14 @@ const std::string narrow = custom(4, R"(["host0", "r"], ["host3", "r"], ["host1"
 
 TEST(Tunnel, AddsItsBytesBetweenSwitchesOnly) {
   for (const auto& [kind, bytes] : {std::pair("vxlan", 50), {"mpls", 16}, {"srv6", 64}, {"ipsec", 56}}) {
-    const Value summary = summary_of(narrow + flow("f", 1, 0, 4096), {fmt::format("switch.tunnel.kind={}", kind)});
+    const Value summary = summary_of(narrow + flow("f", 1, 0, 4096), {fmt::format("switch.tunnel.mode={}", kind)});
     EXPECT_NEAR(figure(summary, "end_us"), 6 + (3 * (4194 + 86) + 2 * bytes) * 80e-6, 1e-6) << kind;
   }
 }
 
 TEST(Tunnel, MarksAreLostWithoutTheEcnOverlay) {
   const std::string scenario = narrow + flow("a", 1, 0, 2'000'000) + flow("b", 2, 3, 2'000'000);
-  const std::vector<std::string> vxlan = with(step_at_50, {"nic.cc=dcqcn", "switch.tunnel.kind=vxlan"});
+  const std::vector<std::string> vxlan = with(step_at_50, {"nic.cc=dcqcn", "switch.tunnel.mode=vxlan"});
   EXPECT_GT(figure(summary_of(scenario, vxlan), "packets.cnps"), 0);
   const Value lost = summary_of(scenario, with(vxlan, {"switch.tunnel.ecn=false"}));
   EXPECT_GT(figure(lost, "packets.ecn_marked"), 0);
@@ -243,8 +243,8 @@ TEST(Tunnel, WithoutEntropyTransitSwitchesUseOneLink) {
           R"({ ends = ["host0", "a"], speed = "400G" }, { ends = ["a", "b"], speed = "400G" }, ["b", "c"], ["b", "c"],
                                             { ends = ["c", "host1"], speed = "400G" })") +
       flow("f", 0, 1, 16'000'000, "qps = 64");
-  EXPECT_LT(figure(summary_of(scenario, {"switch.tunnel.kind=ipsec"}), "traffic.f.goodput_gbps"), 97);
-  EXPECT_GT(figure(summary_of(scenario, {"switch.tunnel.kind=ipsec", "switch.tunnel.entropy=true"}),
+  EXPECT_LT(figure(summary_of(scenario, {"switch.tunnel.mode=ipsec"}), "traffic.f.goodput_gbps"), 97);
+  EXPECT_GT(figure(summary_of(scenario, {"switch.tunnel.mode=ipsec", "switch.tunnel.entropy=true"}),
                    "traffic.f.goodput_gbps"),
             140);
 }

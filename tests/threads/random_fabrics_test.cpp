@@ -46,8 +46,8 @@ class Draw {
          {"switch.ecn.mark=enqueue", "switch.ecn.wred=true", "switch.cnp.fast=true", "switch.cnp.iqcn=true",
           "switch.cnp.table_size=2", "switch.scheduler.mice_first=true", "switch.scheduler.mice_packets=3",
           "switch.scheduler.mice_ageing=5us", "switch.scheduler.weights={3=3,4=1}", "switch.forwarding=cut-through",
-          "switch.tunnel.kind=vxlan", "switch.tunnel.ecn=false", "nic.vlan=true", "nic.pcie=20G", "nic.window=20KB",
-          "nic.window_follows_rate=true", "nic.feedback=ack", "nic.receive_buffer=20KB"}) {
+          "switch.tunnel.mode=vxlan", "switch.tunnel.ecn=false", "nic.vlan=true", "nic.pcie_speed=20G",
+          "nic.window=20KB", "nic.window_follows_rate=true", "nic.feedback=ack", "nic.receive_buffer=20KB"}) {
       sometimes(setting);
     }
   }

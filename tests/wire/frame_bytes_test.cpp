@@ -21,7 +21,7 @@ std::string from_hex(std::string digits) {
   return bytes;
 }
 
-Fabric star() { return testing::fabric_of(R"(topology = { kind = "star", hosts = 2 })", {"switch.tunnel.kind=vxlan"}); }
+Fabric star() { return testing::fabric_of(R"(topology = { kind = "star", hosts = 2 })", {"switch.tunnel.mode=vxlan"}); }
 
 // A ConnectX-4 Lx's CNP, from scapy's tests. Its ICRC is stored as 82 fd 00 2a.
 TEST(FrameBytes, ChecksumsMatchARealPacket) {

@@ -19,7 +19,7 @@ using Links = std::vector<PortId>;
 Routes routes_without(const Fabric& fabric, const Links& failed) {
   std::vector<bool> live = live_ports(fabric);
   for (const PortId port : failed) live[port] = live[fabric.ports[port].peer] = false;
-  return {fabric, fabric.routing.model, live};
+  return {fabric, fabric.routing.mode, live};
 }
 
 // Routes change from `before` to `after`, which lack the links `failed`. Returns where packets then turn lossy.
@@ -79,9 +79,9 @@ void search_faults(const Survey& survey, std::int64_t max_cases, CheckResult& re
     for (PortId port = 0; port < live.size(); ++port) {
       if (fabric.ports[port].is_live() && !live[port] && port < fabric.ports[port].peer) failed.push_back(port);
     }
-    const RoutingModel model = fabric.routing.model;
+    const RoutingMode mode = fabric.routing.mode;
     const std::vector<PortId> lossy =
-        examine(survey, {fabric, model, earlier}, {fabric, model, live}, failed, true, result);
+        examine(survey, {fabric, mode, earlier}, {fabric, mode, live}, failed, true, result);
     turn_lossy.insert(turn_lossy.end(), lossy.begin(), lossy.end());
   }
 }
@@ -153,7 +153,7 @@ std::string cure_for(const Fabric& fabric, const BufferCycle& cycle, bool transi
   return fmt::format("[[override]]\nswitch.deadlock.prevention = \"tagger\"\n{}{}",
                      rewritten ? "# Also take out switch.deadlock.rewrite.\n" : "",
                      transient ? "# Or let a watchdog clear it: switch.deadlock.detect."
-                               : R"(# If no route bounces twice, "hook" is enough. Or set routing.model = "up-down".)");
+                               : R"(# If no route bounces twice, "hook" is enough. Or set routing.mode = "up-down".)");
 }
 
 Finding cycle_finding(const Fabric& fabric, const BufferCycle& cycle, bool transient) {

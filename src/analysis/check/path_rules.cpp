@@ -104,7 +104,7 @@ void check_tenant(const Fabric& fabric, const std::vector<HostId>& hosts, Flaws&
       if (!relayed || example == no_id) example = to.hosts.front();
     }
     if (missed == 0) continue;
-    const bool up_down = fabric.routing.model == RoutingModel::up_down;
+    const bool up_down = fabric.routing.mode == RoutingMode::up_down;
     flaws.at_nodes({.severity = relayed ? Severity::note : Severity::error,
                     .rule = "unreachable",
                     .size = missed,

@@ -52,7 +52,7 @@ std::string deadlock_text(const CheckResult& result) {
 Value to_value(const CheckResult& result, const Model& model) {
   const FailureSearch& search = result.search;
   return Value::table({{"deadlock_free", result.deadlock_free ? Value(*result.deadlock_free) : Value()},
-                       {"routing", model.fabric.routing.model == RoutingModel::up_down ? "up-down" : "shortest"},
+                       {"routing", model.fabric.routing.mode == RoutingMode::up_down ? "up-down" : "shortest"},
                        {"search", Value::table({{"failures", search.failures},
                                                 {"complete_up_to", search.complete_up_to},
                                                 {"cases", search.examined}})},
@@ -74,9 +74,9 @@ std::string to_text(const CheckResult& result, const Model& model) {
                       count(Severity::warning));
   text += wrap(deadlock_text(result), width, "") + '\n';
   if (!fabric.static_routes.empty()) text += "The static routes are included.\n";
-  return text + (fabric.routing.model == RoutingModel::up_down
-                     ? "This assumes routing.model = \"up-down\": shortest paths that climb and then descend.\n"
-                     : "This assumes routing.model = \"shortest\": all shortest paths, even down and up again.\n");
+  return text + (fabric.routing.mode == RoutingMode::up_down
+                     ? "This assumes routing.mode = \"up-down\": shortest paths that climb and then descend.\n"
+                     : "This assumes routing.mode = \"shortest\": all shortest paths, even down and up again.\n");
 }
 
 }  // namespace nodrop

@@ -85,7 +85,7 @@ class ConfigExport {
   std::string as_number(NodeId node) const {
     constexpr std::int64_t first_private = 4'200'000'000;
     const int level = fabric_.nodes[node].level;
-    return std::to_string(first_private + (fabric_.routing.model == RoutingModel::up_down && level > 1
+    return std::to_string(first_private + (fabric_.routing.mode == RoutingMode::up_down && level > 1
                                                ? level
                                                : 1000 + node - fabric_.host_count));
   }

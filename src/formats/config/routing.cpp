@@ -138,10 +138,10 @@ void describe_routing(const std::vector<SwitchConfig>& switches, const Wiring& w
   Value routing = given["routing"];
   if (switches.size() > 1) {
     const bool up_down = bgp_forbids_valleys(switches, wiring, levels);
-    routing.set("model", assumptions.take(
-                             given, "routing.model", up_down ? "up-down" : "shortest",
-                             up_down ? "the switches above each switch share one AS"
-                                     : "the routing in the files does not rule out paths that go down and up again"));
+    routing.set("mode", assumptions.take(
+                            given, "routing.mode", up_down ? "up-down" : "shortest",
+                            up_down ? "the switches above each switch share one AS"
+                                    : "the routing in the files does not rule out paths that go down and up again"));
   }
   if (!static_routes.is_null()) routing.set("static", static_routes);
   document.set("routing", routing);

@@ -13,7 +13,8 @@ class Iqcn final : public Mechanism {
   explicit Iqcn(Switch& owner)
       : Mechanism(owner),
         flows_(owner.settings().cnp.table_size, ageing),
-        period_(owner.settings().cnp.sender_timer.value_or(std::min(owner.plan().increase_period, 1_s)).scaled(0.9)) {}
+        period_(
+            owner.settings().cnp.increase_period.value_or(std::min(owner.plan().increase_period, 1_s)).scaled(0.9)) {}
 
   static bool is_on(const Switch& owner) { return owner.settings().cnp.iqcn; }
 

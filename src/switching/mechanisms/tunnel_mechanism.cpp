@@ -8,7 +8,7 @@ namespace {
 const TunnelSettings* tunnel_of(const Fabric& fabric, PortId port) {
   if (port == no_id || fabric.ports[port].peer == no_id || fabric.is_host(fabric.peer_node(port))) return nullptr;
   const SwitchSettings* settings = fabric.profile(port).settings.get();
-  return settings != nullptr && settings->tunnel.kind != TunnelKind::off ? &settings->tunnel : nullptr;
+  return settings != nullptr && settings->tunnel.mode != TunnelMode::off ? &settings->tunnel : nullptr;
 }
 
 class Tunnel final : public Mechanism {
@@ -32,7 +32,7 @@ class Tunnel final : public Mechanism {
     if (from != nullptr && !from->shows_flows() && tunnel_of(fabric, switch_.port(cell.out).id()) != nullptr)
       hash_outer_header(cell);
     const TunnelSettings* to = tunnel_of(fabric, switch_.port(cell.out).id());
-    if (from != nullptr && to != nullptr && from->kind == to->kind && from->added_bytes() == to->added_bytes())
+    if (from != nullptr && to != nullptr && from->mode == to->mode && from->added_bytes() == to->added_bytes())
       return true;
     if (from != nullptr) {
       packet.bytes -= from->added_bytes().count;
@@ -59,6 +59,6 @@ class Tunnel final : public Mechanism {
 
 }  // namespace
 
-MechanismKind tunnel_mechanism() { return mechanism_kind<Tunnel>("tunnel", "switch.tunnel.kind", 30); }
+MechanismKind tunnel_mechanism() { return mechanism_kind<Tunnel>("tunnel", "switch.tunnel.mode", 30); }
 
 }  // namespace nodrop
