@@ -34,6 +34,7 @@ struct PrioritySet {
   static constexpr PrioritySet only(int priority) { return {static_cast<std::uint8_t>(1U << priority)}; }
   constexpr bool has(int priority) const { return (bits >> priority & 1) != 0; }
   constexpr bool empty() const { return bits == 0; }
+  constexpr bool has_several() const { return (bits & (bits - 1)) != 0; }
   constexpr void add(int priority) { bits |= 1U << priority; }
   constexpr void remove(int priority) { bits &= ~(1U << priority); }
   friend constexpr bool operator==(PrioritySet, PrioritySet) = default;

@@ -143,7 +143,7 @@ void Nic::serve(PortIndex index) {
     port.link.wake_pending = true;
     port.link.send_control_frame();
   } else if (!ready.empty()) {
-    const bool contested = (ready.bits & (ready.bits - 1)) != 0;
+    const bool contested = ready.has_several();
     const int priority = contested ? port.link.choose(ready) : std::countr_zero(ready.bits);
     Lane& lane = port.lanes[priority];
     const std::int64_t before = lane.bytes;

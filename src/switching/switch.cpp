@@ -139,7 +139,7 @@ template <bool Extended>
   if (port.has_control_frame()) [[unlikely]] {
     port.send_control_frame();
   } else if (!ready.empty()) [[likely]] {
-    const bool contested = (ready.bits & (ready.bits - 1)) != 0;
+    const bool contested = ready.has_several();
     const int priority = contested ? port.choose(ready) : std::countr_zero(ready.bits);
     if constexpr (Extended) {
       Cell& cell = pop(index, priority);

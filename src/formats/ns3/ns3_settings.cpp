@@ -220,7 +220,7 @@ class SettingsWriter {
     if (control_name() == "none") {
       findings_.push_back({Severity::note, "assumed", fmt::format("CC_MODE {} means no congestion control.", mode_)});
     }
-    if ((lossless.bits & (lossless.bits - 1)) != 0) {
+    if (lossless.has_several()) {
       findings_.push_back({Severity::note, "model-differs",
                            "Headroom and reserve are set aside for each lossless priority. ns-3 does so once for each "
                            "port, which leaves it more shared buffer."});
