@@ -15,12 +15,13 @@ constexpr std::uint32_t read_response_lane = no_id - 1;
 // A message's queue pairs may take different paths. Alone on the fabric, it then lasts as long as a message of the
 // returned size does on the first one's path. `head_of` gives what is hashed of each.
 template <class HeadOf>
-Bytes size_on_first_path(const HostSurroundings& around, Bytes size, std::int64_t parts, HeadOf head_of) {
+Bytes size_on_first_path(HostSurroundings& around, Bytes size, std::int64_t parts, HeadOf head_of) {
   if (parts == 1) return size;
   const Fabric& fabric = around.fabric;
   const auto speed_of = [&](PortId port) { return fabric.ports[port].speed; };
   const Packet first = head_of(0);
-  std::vector<PortId> ports;
+  std::vector<PortId>& ports = around.traced_ports;
+  ports.clear();
   if (!around.paths.trace(first, ports)) return size;
   const Rate slowest = speed_of(std::ranges::min(ports, {}, speed_of));
   const Rate bus = fabric.nic(first.src).pcie_speed.value_or(limits::max_rate);

@@ -31,6 +31,7 @@ struct HostSurroundings {
   Time control_delay;
   Workspace& workspace;
   std::vector<FlowRecord> ended_flows;  // until the simulation takes them
+  std::vector<PortId> traced_ports;     // scratch, which spares an allocation for each message
 };
 
 // The oldest message of a queue pair, as an approximate run sees it.
