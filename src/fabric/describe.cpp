@@ -88,7 +88,7 @@ std::vector<std::string> port_cells(const Fabric& fabric, PortId id) {
                                                  : "switches",
           to_text(port.speed),
           rounded_text(port.delay),
-          encode(profile.lossless).value.text(),
+          list_text(profile.lossless),
           join(pause, ", "),
           rounded_text(largest_headroom(profile)),
           queue.ecn == EcnMode::fixed     ? marking

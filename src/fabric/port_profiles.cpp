@@ -13,8 +13,6 @@
 namespace nodrop {
 namespace {
 
-constexpr Bytes ethernet_overhead{18};  // around an IP packet: header and FCS
-
 // What one end of a link is set to, before it has met the other.
 struct End {
   const NicSettings* nic = nullptr;
@@ -189,7 +187,7 @@ class Resolver {
     const SwitchSettings& settings = *near.settings;
     profile.settings = near.settings;
     profile.latency = settings.latency;
-    if (settings.mtu) profile.largest_frame = *settings.mtu + ethernet_overhead + WireSettings::vlan_tag;
+    if (settings.mtu) profile.largest_frame = *settings.mtu + WireSettings::around_ip + WireSettings::vlan_tag;
     agree(profile, near, far, yields);
     const HeadroomInputs link{port.speed,
                               port.delay,

@@ -7,6 +7,7 @@
 
 #include "core/limits.hpp"
 #include "core/memory.hpp"
+#include "core/sorted_set.hpp"
 #include "core/text.hpp"
 
 namespace nodrop {
@@ -73,13 +74,6 @@ class RouteFinder {
     bool descends = false;  // up-down routing: the rest of the way never rises
   };
   static constexpr int far = 1 << 30;
-
-  template <class T>
-  static std::vector<T> sorted_set(std::vector<T> items) {
-    std::ranges::sort(items);
-    items.erase(std::unique(items.begin(), items.end()), items.end());
-    return items;
-  }
 
   Switches neighbours(std::uint32_t s) const {
     Switches result;

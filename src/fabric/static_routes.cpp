@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "core/graph.hpp"
+#include "core/sorted_set.hpp"
 #include "core/text.hpp"
 #include "fabric/selection.hpp"
 #include "scenario/parameters.hpp"
@@ -25,20 +26,14 @@ struct RouteKeys {
   }
 };
 
-std::vector<NodeId> without_repeats(std::vector<NodeId> nodes) {
-  std::ranges::sort(nodes);
-  nodes.erase(std::unique(nodes.begin(), nodes.end()), nodes.end());
-  return nodes;
-}
-
 StaticRoute read_route(const Value& table, const Network& network) {
   const auto keys = read_settings<RouteKeys>(table, "routing.static");
   if (keys.via.is_null() && keys.ports.is_null()) {
     throw InputError(table.place, "this route has no next hop", "name a neighbour in `via`, or a port in `ports`");
   }
-  StaticRoute route{{}, without_repeats(select_hosts(network, keys.to)), keys.metric, table.place};
+  StaticRoute route{{}, sorted_set(select_hosts(network, keys.to)), keys.metric, table.place};
   const std::vector<NodeId> via = keys.via.is_null() ? std::vector<NodeId>{} : select_nodes(network, keys.via);
-  for (const NodeId node : without_repeats(select_nodes(network, keys.switches))) {
+  for (const NodeId node : sorted_set(select_nodes(network, keys.switches))) {
     const std::string name = in_quotes(network.nodes[node].name);
     if (network.is_host(node)) throw InputError(keys.switches.place, name + " is a host, not a switch");
     const std::size_t before = route.ports.size();

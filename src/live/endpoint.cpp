@@ -113,7 +113,6 @@ PortId first_link(const Fabric& fabric, HostId host) {
 }
 
 int fabric_mtu(const Fabric& fabric) {
-  constexpr Bytes header_tag_and_checksum{22};
   Bytes largest, tunnel;
   for (const auto& profile : fabric.profiles) {
     if (profile->settings) {
@@ -122,7 +121,7 @@ int fabric_mtu(const Fabric& fabric) {
       largest = std::max(largest, profile->largest_frame);
     }
   }
-  return static_cast<int>((largest - tunnel - header_tag_and_checksum).count);
+  return static_cast<int>((largest - tunnel - WireSettings::around_ip - WireSettings::vlan_tag).count);
 }
 
 int host_mtu(const Fabric& fabric, HostId host) {

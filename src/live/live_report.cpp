@@ -9,20 +9,13 @@
 #include "core/table.hpp"
 #include "core/text.hpp"
 #include "fabric/profile.hpp"
+#include "scenario/codec.hpp"
 
 namespace nodrop {
 namespace {
 
 std::int64_t all_rejected(const FrameAccount& account) {
   return std::accumulate(account.rejected.begin(), account.rejected.end(), std::int64_t{0});
-}
-
-std::string priorities_text(PrioritySet set) {
-  std::vector<std::string> numbers;
-  for (int priority = 0; priority < priority_count; ++priority) {
-    if (set.has(priority)) numbers.push_back(std::to_string(priority));
-  }
-  return '[' + join(numbers, ", ") + ']';
 }
 
 void add_endpoint_findings(const Fabric& fabric, const Endpoint& endpoint, const FrameAccount& account,
@@ -57,7 +50,7 @@ void add_endpoint_findings(const Fabric& fabric, const Endpoint& endpoint, const
   if (account.insists_on_pfc && *account.insists_on_pfc != paused) {
     add(Severity::warning, "pfc-mismatch",
         fmt::format("In DCBX the endpoint insists on PFC for priorities {}, but its switch port has {}.",
-                    priorities_text(*account.insists_on_pfc), priorities_text(paused)),
+                    list_text(*account.insists_on_pfc), list_text(paused)),
         "make the endpoint willing, or change switch.pfc.priorities");
   }
 }

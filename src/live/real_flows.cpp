@@ -11,8 +11,6 @@ namespace {
 constexpr int queue_pair_bits = 24;
 constexpr std::uint32_t low_24_bits = (1 << queue_pair_bits) - 1, first_roce_group = 0x80, other_flows_group = 0xff;
 
-constexpr std::uint64_t flow_key(HostId src, std::uint32_t qp) { return std::uint64_t{src} << 32 | qp; }
-
 // SEND, WRITE and READ requests of a reliable connection.
 bool is_request(std::uint8_t opcode) { return opcode <= 0x0c || opcode == 0x16 || opcode == 0x17; }
 

@@ -2,7 +2,9 @@
 
 #include <array>
 #include <cstdint>
+#include <string>
 
+#include "core/ids.hpp"
 #include "core/units.hpp"
 
 namespace nodrop {
@@ -43,6 +45,16 @@ struct PortCounters {
 
   void add(const PortCounters& other);
   double mean_delay_us() const { return data_frames == 0 ? 0 : waited_ps / 1e6 / static_cast<double>(data_frames); }
+};
+
+// Something that a switch did at one moment, such as a watchdog's trip.
+struct AlarmRecord {
+  Time at;
+  PortId port;
+  int priority;
+  std::string what;
+
+  void fields(auto& archive) { archive(at, port, priority, what); }
 };
 
 // Sums over the nodes of a partition, and then over the partitions.

@@ -150,6 +150,8 @@ Encoded encode(const IntegerMap& field) {
   return {ValueType::map, table};
 }
 
+std::string list_text(PrioritySet priorities) { return encode(priorities).value.text(); }
+
 bool means_unset(const Value& value) {
   const std::string word = plain_word(value.string());
   return word == "auto" || word == "none" || word == "off";

@@ -60,6 +60,9 @@ Encoded encode(PrioritySet field);
 Encoded encode(const IntegerMap& field);
 Encoded encode(const Value& field);
 
+// "[3, 4]", which is also TOML.
+std::string list_text(PrioritySet priorities);
+
 // "auto", "none" and "off" all leave an optional setting unset.
 bool means_unset(const Value& value);
 

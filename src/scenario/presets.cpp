@@ -14,16 +14,11 @@ namespace nodrop {
 
 std::vector<EmbeddedFile> builtin_preset_files();
 
-namespace {
-
-// "Tomahawk 3" and "tomahawk-3" are both tomahawk3.
-std::string compact(std::string_view name) {
+std::string preset_key(std::string_view name) {
   std::string word = plain_word(name);
   std::erase(word, '-');
   return word;
 }
-
-}  // namespace
 
 Presets::Presets() {
   for (const EmbeddedFile& file : builtin_preset_files())
@@ -61,10 +56,12 @@ Value Presets::find(const std::string& family, const Value& name) const {
     const Value wanted = preset["base"];
     if (depth > limits::nesting) throw InputError(wanted.place, "presets are based on each other in a circle");
     std::vector<std::string> matches = names(family);
-    const auto is_exact = [&](const std::string& candidate) { return compact(candidate) == compact(wanted.text()); };
+    const auto is_exact = [&](const std::string& candidate) {
+      return preset_key(candidate) == preset_key(wanted.text());
+    };
     const bool exact = std::ranges::any_of(matches, is_exact);
     std::erase_if(matches, [&](const std::string& candidate) {
-      return exact ? !is_exact(candidate) : !compact(candidate).starts_with(compact(wanted.text()));
+      return exact ? !is_exact(candidate) : !preset_key(candidate).starts_with(preset_key(wanted.text()));
     });
     if (matches.size() != 1) {
       throw InputError(wanted.place, fmt::format("there is no {} preset {}", family, in_quotes(wanted.text())),

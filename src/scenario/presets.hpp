@@ -7,6 +7,9 @@
 
 namespace nodrop {
 
+// A preset's name as it is compared: "Tomahawk 3" and "tomahawk-3" are both tomahawk3.
+std::string preset_key(std::string_view name);
+
 // Named groups of settings, as data: [switch.NAME], [profile.NAME], [nic.NAME] and [server.NAME] in the files of
 // data/presets and in users' own. A preset may name another of its family as `base`. Its `facts` table describes the
 // hardware (`about`, `source`, `ports`) and sets nothing.

@@ -18,6 +18,7 @@ struct WireSettings {
   static constexpr Bytes least_frame{64};  // also a pause frame
   static constexpr Bytes cnp{78};
   static constexpr Bytes vlan_tag{4};
+  static constexpr Bytes around_ip{18};  // Ethernet's header and FCS
 
   void declare(Parameters& p);
 };

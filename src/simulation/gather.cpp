@@ -26,14 +26,10 @@ struct FarProgram {
 };
 
 struct MechanismRecord {
-  struct Alarm : AlarmRecord {
-    void fields(Archive& archive) { archive(at, port, priority, what); }
-  };
-
   NodeId node = 0;
   std::string name;
   std::int64_t actions = 0;
-  std::vector<Alarm> alarms;
+  std::vector<AlarmRecord> alarms;
 
   void fields(Archive& archive) { archive(node, name, actions, alarms); }
 };
@@ -71,9 +67,7 @@ Returns collect_returns(Machine& machine) {
   for (const NodeId node : fabric.switches()) {
     if (!machine.engine().is_here(node)) continue;
     for (const auto& mechanism : machine.switch_at(node).mechanisms()) {
-      returns.mechanisms.push_back({node, Switch::name_of(*mechanism), mechanism->actions});
-      for (const SwitchAlarm& alarm : mechanism->alarms)
-        returns.mechanisms.back().alarms.push_back({{alarm.at, alarm.port, alarm.priority, alarm.what}});
+      returns.mechanisms.push_back({node, Switch::name_of(*mechanism), mechanism->actions, mechanism->alarms});
     }
   }
   if (ranks.count() == 1) return returns;

@@ -43,13 +43,6 @@ struct MechanismResult {
   std::int64_t actions = 0;
 };
 
-struct AlarmRecord {
-  Time at;
-  PortId port;
-  int priority;
-  std::string what;
-};
-
 // The load on a set of equal next hops.
 struct GroupLoad {
   std::vector<PortId> ports;

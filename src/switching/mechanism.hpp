@@ -31,14 +31,6 @@ struct SwitchingPlan {
   std::vector<Branch> reductions;  // sorted by node
 };
 
-// Something that a mechanism did at one moment, such as a watchdog's alarm.
-struct SwitchAlarm {
-  Time at;
-  PortId port;
-  int priority;
-  std::string what;
-};
-
 // A feature of a switch beyond buffering, PFC, ECN and hashing. A switch that has none never calls any of this.
 // A hook that returns false has taken the cell: it has dropped it, absorbed it, or keeps it for later.
 class Mechanism {
@@ -65,7 +57,7 @@ class Mechanism {
   virtual PortIndex choose(Cell& cell, std::span<const PortIndex> members);
 
   std::int64_t actions = 0;  // how often it made a difference
-  std::vector<SwitchAlarm> alarms;
+  std::vector<AlarmRecord> alarms;
 
  protected:
   // Calls on_timer(number); `number` has 24 bits.
@@ -75,7 +67,6 @@ class Mechanism {
 
  private:
   friend class Switch;
-  struct Tenants;
   std::uint32_t timer_type_ = 0;
   std::string name_;
 };

@@ -35,6 +35,8 @@ enum class Kind : std::uint8_t {
 
 enum class Ecn : std::uint8_t { not_capable = 0, capable = 2, congested = 3 };
 
+constexpr std::uint64_t flow_key(HostId src, std::uint32_t qp) { return std::uint64_t{src} << 32 | qp; }
+
 // The head of a packet, which travels by value. A flow is (src, qp); replies carry the same `qp` back.
 struct alignas(16) Packet {
   enum Flag : std::uint16_t {
@@ -74,7 +76,7 @@ struct alignas(16) Packet {
   Ecn ecn() const { return static_cast<Ecn>(tos & 3); }
   void set_dscp(int code) { tos = code << 2 | (tos & 3); }
   void set_ecn(Ecn code) { tos = (tos & ~3) | static_cast<int>(code); }
-  std::uint64_t flow() const { return std::uint64_t{src} << 32 | qp; }
+  std::uint64_t flow() const { return flow_key(src, qp); }
   bool is_routed() const { return kind <= Kind::feedback; }
   bool carries_payload() const {
     constexpr unsigned kinds = 1 << int(Kind::data) | 1 << int(Kind::contribution) | 1 << int(Kind::result);

@@ -6,6 +6,7 @@
 #include <map>
 
 #include "analysis/check/survey.hpp"
+#include "core/sorted_set.hpp"
 #include "core/text.hpp"
 #include "core/toml.hpp"
 #include "fabric/selection.hpp"
@@ -17,12 +18,6 @@ namespace {
 using Ids = std::vector<std::uint32_t>;
 
 constexpr std::size_t most_places = 1000;
-
-Ids sorted_set(Ids ids) {
-  std::ranges::sort(ids);
-  ids.erase(std::unique(ids.begin(), ids.end()), ids.end());
-  return ids;
-}
 
 // Sorted ids as a selection in TOML. Three or more in a row become a range, where their names allow it.
 template <class Namer>

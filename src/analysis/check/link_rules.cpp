@@ -206,14 +206,13 @@ void check_classes(const Survey& survey, Flaws& flaws) {
 }
 
 void check_mtu(const Survey& survey, Flaws& flaws) {
-  constexpr Bytes ethernet_overhead{18};
   const WireSettings& wire = survey.fabric.wire;
   Bytes payload;
   for (const PortKind& kind : survey.port_kinds) {
     if (kind.nic != nullptr) payload = std::max(payload, whole_cells(kind.nic->rdma_mtu, wire.payload_multiple));
   }
-  const Bytes plain =
-      payload + wire.header + wire.first_header + (survey.runs_cc("hpcc") ? wire.telemetry : 0_B) - ethernet_overhead;
+  const Bytes plain = payload + wire.header + wire.first_header + (survey.runs_cc("hpcc") ? wire.telemetry : 0_B) -
+                      WireSettings::around_ip;
   for (const PortKind& kind : survey.port_kinds) {
     const SwitchSettings& own = *kind.profile->settings;
     if (!own.mtu) continue;

@@ -135,14 +135,6 @@ Survey::Survey(const Model& surveyed) : model(surveyed), fabric(surveyed.fabric)
   trace_markings(*this);
 }
 
-std::string list_text(PrioritySet priorities) {
-  std::vector<std::string> numbers;
-  for (int priority = 0; priority < priority_count; ++priority) {
-    if (priorities.has(priority)) numbers.push_back(std::to_string(priority));
-  }
-  return '[' + join(numbers, ", ") + ']';
-}
-
 int lowest_of(PrioritySet priorities) { return std::countr_zero(priorities.bits); }
 
 }  // namespace nodrop

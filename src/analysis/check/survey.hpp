@@ -69,9 +69,6 @@ struct Survey {
   PrioritySet other;  // and of its other traffic
 };
 
-// "[3, 4]", which is also TOML.
-std::string list_text(PrioritySet priorities);
-
 // The lowest priority of a set that is not empty.
 int lowest_of(PrioritySet priorities);
 

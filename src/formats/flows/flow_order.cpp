@@ -6,17 +6,11 @@
 #include <map>
 
 #include "core/limits.hpp"
+#include "core/sorted_set.hpp"
 #include "core/text.hpp"
 
 namespace nodrop {
 namespace {
-
-template <class T>
-std::vector<T> each_once(std::vector<T> items) {
-  std::sort(items.begin(), items.end());
-  items.erase(std::unique(items.begin(), items.end()), items.end());
-  return items;
-}
 
 // Plays the list through with no network, to find a circle of waiting flows.
 void refuse_circles(const std::vector<FlowOrder>& rows, const std::string& file, const FlowList& list) {
@@ -79,7 +73,7 @@ void order_flows(const std::vector<FlowOrder>& rows, const std::string& file, Fl
     flow.gate = entry->second;
     if (is_new) {
       std::vector<std::uint32_t> openings;
-      for (const std::string_view id : each_once(split_words(row.after))) {
+      for (const std::string_view id : sorted_set(split_words(row.after))) {
         const auto found = openings_with_id.find(id);
         if (found == openings_with_id.end()) {
           throw InputError(place, "no flow has the id " + in_quotes(id), "`after` lists ids, with spaces between");
@@ -88,7 +82,7 @@ void order_flows(const std::vector<FlowOrder>& rows, const std::string& file, Fl
       }
       list.gates.push_back({flow.from, row.after});
       flows_before_gate.push_back(0);
-      for (const std::uint32_t opening : each_once(openings)) {
+      for (const std::uint32_t opening : sorted_set(openings)) {
         list.openings[opening].push_back(flow.gate);
         flows_before_gate.back() += flows_in_opening[opening];
       }

@@ -22,8 +22,7 @@ class Mtu final : public Mechanism {
 
  private:
   bool passes(Cell& cell, PortIndex port) {
-    constexpr Bytes header_and_checksum{18};
-    const Bytes ip = Bytes{cell.packet.bytes} - header_and_checksum -
+    const Bytes ip = Bytes{cell.packet.bytes} - WireSettings::around_ip -
                      (cell.packet.has(Packet::tagged) ? WireSettings::vlan_tag : 0_B);
     if (ip <= switch_.port(port).profile().settings->mtu.value_or(ip)) return true;
     switch_.drop(cell, DropCause::mtu);

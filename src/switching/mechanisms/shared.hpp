@@ -15,7 +15,7 @@ inline const QueueProfile& egress_profile(Switch& owner, const Cell& cell) {
 }
 
 // The flow that a CNP speaks of.
-inline std::uint64_t notified_flow(const Packet& cnp) { return std::uint64_t{cnp.dst} << 32 | cnp.qp; }
+inline std::uint64_t notified_flow(const Packet& cnp) { return flow_key(cnp.dst, cnp.qp); }
 
 // Sends a CNP or QCN feedback to the sender of `data`, as if from its receiver.
 void notify_sender(Switch& owner, const Packet& data, Kind kind, std::uint32_t strength = 0);

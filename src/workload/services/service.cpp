@@ -5,18 +5,10 @@
 #include <algorithm>
 #include <iterator>
 
+#include "core/sorted_set.hpp"
 #include "fabric/fabric.hpp"
 
 namespace nodrop {
-namespace {
-
-std::vector<HostId> sorted_set(std::vector<HostId> hosts) {
-  std::ranges::sort(hosts);
-  hosts.erase(std::unique(hosts.begin(), hosts.end()), hosts.end());
-  return hosts;
-}
-
-}  // namespace
 
 Service::Service(const TrafficContext& context, std::vector<HostId> clients, std::vector<HostId> servers)
     : fabric(context.fabric),

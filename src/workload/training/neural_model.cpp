@@ -8,6 +8,7 @@
 #include "core/text.hpp"
 #include "core/toml.hpp"
 #include "scenario/parameters.hpp"
+#include "scenario/presets.hpp"
 
 namespace nodrop {
 
@@ -15,19 +16,12 @@ std::vector<EmbeddedFile> workload_data_files();
 
 namespace {
 
-// "ResNet50" and "resnet-50" are the same model.
-std::string without_hyphens(std::string_view name) {
-  std::string word = plain_word(name);
-  std::erase(word, '-');
-  return word;
-}
-
 Value model_preset(const Value& name) {
   const std::vector<EmbeddedFile> files = workload_data_files();
   const Value presets = parse_toml(std::ranges::find(files, "models.toml", &EmbeddedFile::name)->text, "models.toml");
   std::vector<std::string> names;
   for (const auto& [key, preset] : presets.members()) {
-    if (without_hyphens(key) == without_hyphens(name.text())) return preset;
+    if (preset_key(key) == preset_key(name.text())) return preset;
     names.push_back(key);
   }
   throw InputError(name.place, "there is no model " + in_quotes(name.text()), suggest(name.text(), names));
