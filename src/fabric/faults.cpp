@@ -7,7 +7,7 @@
 #include "core/quantity_text.hpp"
 #include "core/text.hpp"
 #include "fabric/selection.hpp"
-#include "scenario/reference.hpp"
+#include "scenario/section.hpp"
 
 namespace nodrop {
 namespace {

@@ -1,9 +1,10 @@
+#include "fabric/network_builder.hpp"
+
 #include <fmt/core.h>
 
 #include "core/limits.hpp"
 #include "core/memory.hpp"
 #include "core/text.hpp"
-#include "fabric/topology.hpp"
 
 namespace nodrop {
 

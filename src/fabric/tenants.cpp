@@ -6,7 +6,7 @@
 
 #include "core/text.hpp"
 #include "fabric/selection.hpp"
-#include "scenario/reference.hpp"
+#include "scenario/section.hpp"
 
 namespace nodrop {
 namespace {

@@ -5,7 +5,6 @@
 
 #include <unordered_set>
 
-#include "core/limits.hpp"
 #include "core/text.hpp"
 #include "fabric/selection.hpp"
 
@@ -76,25 +75,6 @@ void take_links_down(Network& network, const Value& down) {
 }
 
 }  // namespace
-
-void LinkKeys::declare(Parameters& p, const std::string& prefix, const std::string& links) {
-  const auto rule = [&](const char* key, const char* value) {
-    return prefix.empty() ? fmt::format("`\"{}\"`", value) : fmt::format("`{}`", key);
-  };
-  p.add(prefix + "speed", speed, fmt::format("Speed of {}.", links))
-      .between(limits::min_rate, limits::max_rate)
-      .by_default(rule("speed", "100G"));
-  p.add(prefix + "delay", delay, fmt::format("One-way delay of {}.", links))
-      .between(0_ns, limits::link_delay)
-      .by_default(rule("delay", "500ns"));
-  p.add(prefix + "cable", cable, fmt::format("Length of {}, at 5 ns a metre, in place of a delay.", links))
-      .between(Cable{0_ns}, Cable{limits::link_delay});
-}
-
-LinkSpec LinkKeys::over(const LinkSpec& fallback, const Place& place) const {
-  if (delay && cable) throw InputError(place, "a link has both a delay and a cable length", "keep one of them");
-  return {speed.value_or(fallback.speed), cable ? cable->delay : delay.value_or(fallback.delay)};
-}
 
 std::vector<Section> topology_sections() {
   std::vector<Section> sections = {section_of<SharedKeys>(

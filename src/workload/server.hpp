@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "core/units.hpp"
-#include "scenario/reference.hpp"
+#include "scenario/section.hpp"
 
 namespace nodrop {
 

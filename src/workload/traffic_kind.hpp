@@ -3,7 +3,7 @@
 #include <functional>
 #include <memory>
 
-#include "scenario/reference.hpp"
+#include "scenario/section.hpp"
 #include "workload/traffic.hpp"
 
 namespace nodrop {

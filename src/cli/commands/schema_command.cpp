@@ -6,6 +6,7 @@
 #include "report/monitor_settings.hpp"
 #include "scenario/nic_settings.hpp"
 #include "scenario/override.hpp"
+#include "scenario/reference.hpp"
 #include "scenario/switch_settings.hpp"
 #include "search/tune_settings.hpp"
 #include "simulation/model.hpp"

@@ -4,7 +4,7 @@
 
 #include "core/limits.hpp"
 #include "nic/cc/congestion_control.hpp"
-#include "scenario/reference.hpp"
+#include "scenario/section.hpp"
 
 namespace nodrop {
 

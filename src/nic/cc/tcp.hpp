@@ -1,7 +1,7 @@
 #pragma once
 
 #include "nic/cc/congestion_control.hpp"
-#include "scenario/reference.hpp"
+#include "scenario/section.hpp"
 
 namespace nodrop {
 
