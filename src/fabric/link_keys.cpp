@@ -6,9 +6,10 @@
 
 namespace nodrop {
 
-void LinkKeys::declare(Parameters& p, const std::string& prefix, const std::string& links) {
+void LinkKeys::declare(Parameters& p, const std::string& prefix, const std::string& links,
+                       const std::optional<std::string>& like) {
   const auto rule = [&](const char* key, const char* value) {
-    return prefix.empty() ? fmt::format("`\"{}\"`", value) : fmt::format("`{}`", key);
+    return like ? fmt::format("`{}{}`", *like, key) : fmt::format("`\"{}\"`", value);
   };
   p.add(prefix + "speed", speed, fmt::format("Speed of {}.", links))
       .between(limits::min_rate, limits::max_rate)

@@ -18,7 +18,9 @@ struct LinkKeys {
   std::optional<Time> delay;
   std::optional<Cable> cable;
 
-  void declare(Parameters& p, const std::string& prefix, const std::string& links);
+  // `like` is the prefix of the keys whose values are the defaults; without it they are LinkSpec's.
+  void declare(Parameters& p, const std::string& prefix, const std::string& links,
+               const std::optional<std::string>& like = "");
   LinkSpec over(const LinkSpec& fallback, const Place& place) const;
 };
 

@@ -24,6 +24,21 @@ void NetworkBuilder::refuse_clos_options() const {
   }
 }
 
+void NetworkBuilder::refuse_idle_keys(std::initializer_list<const char*> keys, const std::string& why,
+                                      const std::string& fix) const {
+  for (const char* key : keys) {
+    if (table_[key].is_null()) continue;
+    throw InputError(table_[key].place, fmt::format("topology.{} does nothing {}", key, why), fix);
+  }
+}
+
+void NetworkBuilder::refuse_partial_servers(std::int64_t gpus) const {
+  if (gpus % network_.gpus_per_server == 0) return;
+  throw InputError(table_["gpus_per_server"].place,
+                   fmt::format("{} hosts do not fill servers of {}", gpus, network_.gpus_per_server),
+                   "make the number of hosts a multiple of gpus_per_server");
+}
+
 void NetworkBuilder::reserve(double hosts, double switches, double links) {
   const auto check = [&](double count, std::int64_t limit, const char* what) {
     if (count <= static_cast<double>(limit)) return;

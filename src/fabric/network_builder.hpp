@@ -39,6 +39,10 @@ class NetworkBuilder {
   const ClosOptions& clos_options() const { return options_; }
   void refuse_clos_options() const;  // for a kind that has no use for them
 
+  // Refuses the first of these keys that the scenario has: "topology.KEY does nothing" and then `why`.
+  void refuse_idle_keys(std::initializer_list<const char*> keys, const std::string& why, const std::string& fix) const;
+  void refuse_partial_servers(std::int64_t gpus) const;
+
   // Refuses a size past the limits, before anything is allocated. Doubles, so that products cannot overflow.
   void reserve(double hosts, double switches, double links);
 

@@ -22,7 +22,7 @@ struct SharedKeys {
 
   void declare(Parameters& p) {
     p.add("kind", kind, "One of the kinds below.").required();
-    link.declare(p, "", "links");
+    link.declare(p, "", "links", std::nullopt);
     p.add("down", down, R"(Links that are out from the start, such as `[["leaf0", "spine1"]]`.)");
     p.add("gpus_per_server", gpus_per_server, "Consecutive hosts that share a server and its scale-up interconnect.")
         .between(1, 4096)
@@ -101,11 +101,8 @@ Network build_network(const Value& topology) {
   NetworkBuilder builder(topology, keys.link.over({}, topology["cable"].place), keys.clos, network);
   generate(builder);
   builder.finish();
-  if (network.gpu_count() % network.gpus_per_server != 0) {
-    throw InputError(topology["gpus_per_server"].place,
-                     fmt::format("{} hosts do not fill servers of {}", network.gpu_count(), network.gpus_per_server),
-                     "make the number of hosts a multiple of gpus_per_server");
-  }
+  builder.refuse_partial_servers(network.gpu_count());
+  if (keys.addresses.is_list()) builder.refuse_idle_keys({"address_step"}, "with a list of addresses", "remove it");
   assign_addresses(network, keys, topology.place);
   take_links_down(network, keys.down);
   return network;

@@ -95,15 +95,13 @@ class ClosFabric {
   std::int64_t leaves_, spines_, cores_;   // in each copy
 };
 
-void refuse_idle_keys(const Value& table, const ClosOptions& options) {
-  const auto refuse = [&](const char* key, const char* needs) {
-    if (table[key].is_null()) return;
-    throw InputError(table[key].place, fmt::format("topology.{} does nothing without {}", key, needs),
-                     "add that, or remove it");
-  };
-  if (table["dual_homed"].is_null()) refuse("peer_links", "dual_homed = true");
-  if (options.sites > 1 || !table["sites"].is_null()) return;  // a sweep may pass through one site
-  for (const char* key : {"site_links", "site_speed", "site_delay", "site_cable"}) refuse(key, "sites = 2 or more");
+// A key may go with `dual_homed = false` or `sites = 1`, since a sweep may pass through those.
+void refuse_idle_options(const NetworkBuilder& builder) {
+  const char* fix = "add that, or remove it";
+  if (builder.table()["dual_homed"].is_null())
+    builder.refuse_idle_keys({"peer_links"}, "without dual_homed = true", fix);
+  if (!builder.table()["sites"].is_null()) return;
+  builder.refuse_idle_keys({"site_links", "site_speed", "site_delay", "site_cable"}, "without sites = 2 or more", fix);
 }
 
 ClosShape front_end_shape(const ClosOptions::FrontEnd& keys, std::int64_t hosts, const LinkSpec& link,
@@ -136,13 +134,10 @@ void build_clos(NetworkBuilder& builder, const ClosShape& shape) {
   const Value& table = builder.table();
   const ClosOptions& options = builder.clos_options();
   Network& network = builder.network();
-  refuse_idle_keys(table, options);
+  refuse_idle_options(builder);
   builder.reserve(1.0 * shape.hosts * options.sites, 0, 0);
-  if (shape.hosts % network.gpus_per_server != 0) {
-    throw InputError(table["gpus_per_server"].place,
-                     fmt::format("{} hosts do not fill servers of {}", shape.hosts, network.gpus_per_server),
-                     "make the number of hosts a multiple of gpus_per_server");
-  }
+  builder.refuse_partial_servers(shape.hosts);
+
   const LinkSpec site_link = options.site_link.over({shape.spines.link.speed, 400_us}, table["site_cable"].place);
   const ClosFabric back(shape, options, builder.link(), site_link);
 

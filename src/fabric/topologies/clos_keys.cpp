@@ -43,13 +43,6 @@ Uplinks resolve(NetworkBuilder& builder, const TierWish& wish, double below_gbps
   return up;
 }
 
-void refuse_keys(const Value& table, std::initializer_list<const char*> keys, const char* why, const char* fix) {
-  for (const char* key : keys) {
-    if (table[key].is_null()) continue;
-    throw InputError(table[key].place, fmt::format("topology.{} does nothing, since {}", key, why), fix);
-  }
-}
-
 }  // namespace
 
 void ClosOptions::declare(Parameters& p) {
@@ -75,7 +68,7 @@ void ClosOptions::declare(Parameters& p) {
   p.add("oversubscription", front_end.oversubscription, "A front-end leaf's capacity down over its capacity up.")
       .between(0.01, 1000.0);
   front_end.link.declare(p, "", "front-end links");
-  front_end.uplink.declare(p, "uplink_", "front-end uplinks");
+  front_end.uplink.declare(p, "uplink_", "front-end uplinks", "front_end.");
   p.group("");
 }
 
@@ -102,7 +95,7 @@ void TierKeys::declare(Parameters& p) {
   p.add("links_per_core", links_per_core, "Parallel links from a spine to each of its cores.")
       .between(1, most_ports)
       .by_default("`1`, or from `core_oversubscription` and `cores`");
-  core_link.declare(p, "core_", "the links between spines and cores");
+  core_link.declare(p, "core_", "the links between spines and cores", "uplink_");
 }
 
 ClosShape TierKeys::complete(NetworkBuilder& builder, ClosShape shape) const {
@@ -116,8 +109,9 @@ ClosShape TierKeys::complete(NetworkBuilder& builder, ClosShape shape) const {
                      fmt::format("use {}, or lower hosts_per_leaf", divide_up(shape.blocks(), shape.blocks_per_pod())));
   }
   if (table["pods"].is_null()) {
-    refuse_keys(table, {"cores", "links_per_core", "core_oversubscription", "core_speed", "core_delay", "core_cable"},
-                "one pod needs no cores", "set topology.pods");
+    builder.refuse_idle_keys(
+        {"cores", "links_per_core", "core_oversubscription", "core_speed", "core_delay", "core_cable"},
+        "with one pod, which needs no cores", "set topology.pods");
   }
   const std::int64_t rails = shape.rails / shape.networks();
   shape.spines.link = uplink.over(builder.link(), table["uplink_cable"].place);
@@ -125,7 +119,7 @@ ClosShape TierKeys::complete(NetworkBuilder& builder, ClosShape shape) const {
     throw InputError(table["spines"].place, "without spines, hosts on different leaves cannot reach each other",
                      fmt::format("set hosts_per_leaf = {}, or remove spines", shape.hosts / shape.rails));
   }
-  if (spines == 0) refuse_keys(table, {"oversubscription", "links_per_spine"}, "there are no spines", "remove it");
+  if (spines == 0) builder.refuse_idle_keys({"oversubscription", "links_per_spine"}, "without spines", "remove it");
   if (spines == 0 || (shape.blocks() * rails == 1 && !spines && !links_per_spine && !oversubscription)) return shape;
 
   const double leaf_gbps = gbps(builder.link().speed) * shape.hosts_per_leaf * options.links_per_leaf;
