@@ -9,6 +9,7 @@
 #include "core/quantity_text.hpp"
 #include "core/text.hpp"
 #include "fabric/profile.hpp"
+#include "nic/cc/algorithms.hpp"
 #include "scenario/nic_settings.hpp"
 #include "search/trial.hpp"
 #include "simulation/model.hpp"
@@ -82,7 +83,9 @@ class Catalogue {
       speed_ = fabric_.ports[port].speed;
     }
     if (queue_ == nullptr || fabric_.host_count == 0) return;
-    if (uses("dcqcn") || uses("dctcp")) add_marking();
+    std::uint16_t flags = model.algorithms->packet_flags({});
+    for (const auto& traffic : model.workload) flags |= model.algorithms->packet_flags(traffic->channel);
+    if ((flags & waits_for_marks) != 0) add_marking();
     add_flow_control();
     if (uses("dcqcn")) add_dcqcn();
     if (fabric_.switch_count() > 1) add_balancing();

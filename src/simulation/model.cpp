@@ -1,6 +1,5 @@
 #include "simulation/model.hpp"
 
-#include "core/text.hpp"
 #include "nic/cc/algorithms.hpp"
 
 namespace nodrop {
@@ -12,13 +11,7 @@ Model::Model(Scenario description)
       tenants(read_tenants(scenario.tenants, fabric)),
       faults(read_faults(scenario.faults, fabric)),
       workload(read_workload(scenario, fabric)) {
-  for (const Value& entry : scenario.traffic.items()) {
-    if (plain_word(entry["transport"].text()) != "tcp" || entry["verb"].is_null()) continue;
-    throw InputError(entry["verb"].place, "traffic.verb cannot work here: TCP has no RDMA operations", "remove it");
-  }
-  for (const auto& traffic : workload) {
-    if (fabric.host_count > 0) algorithms->of(0).of(traffic->channel);  // refuses an unknown `cc`
-  }
+  for (const auto& traffic : workload) algorithms->packet_flags(traffic->channel);  // refuses an unknown `cc`
 }
 
 Model::~Model() = default;

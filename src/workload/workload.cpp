@@ -55,6 +55,9 @@ Workload read_entries(const Scenario& scenario, const Fabric& fabric, const std:
       throw InputError(table["priority"].place, "the scheduler sets the priority of a co-flow",
                        "remove priority or coflow");
     }
+    if (keys.channel.transport == Transport::tcp && !table["verb"].is_null()) {
+      throw InputError(table["verb"].place, "traffic.verb cannot work here: TCP has no RDMA operations", "remove it");
+    }
     const std::vector<int> scheduled =
         keys.coflow && !priorities.empty() ? priorities[coflows.size()] : std::vector<int>{};
     if (!scheduled.empty()) keys.priority = scheduled.front();

@@ -8,6 +8,7 @@
 #include "core/quantity_text.hpp"
 #include "fabric/headroom.hpp"
 #include "nic/application.hpp"
+#include "wire/packet.hpp"
 
 namespace nodrop {
 namespace {
@@ -211,8 +212,8 @@ void check_mtu(const Survey& survey, Flaws& flaws) {
   for (const PortKind& kind : survey.port_kinds) {
     if (kind.nic != nullptr) payload = std::max(payload, whole_cells(kind.nic->rdma_mtu, wire.payload_multiple));
   }
-  const Bytes plain = payload + wire.header + wire.first_header + (survey.runs_cc("hpcc") ? wire.telemetry : 0_B) -
-                      WireSettings::around_ip;
+  const Bytes plain = payload + wire.header + wire.first_header +
+                      (survey.senders_set(Packet::telemetry) ? wire.telemetry : 0_B) - WireSettings::around_ip;
   for (const PortKind& kind : survey.port_kinds) {
     const SwitchSettings& own = *kind.profile->settings;
     if (!own.mtu) continue;
@@ -244,7 +245,7 @@ void check_cnp_priority(const Survey& survey, Flaws& flaws) {
   const PrioritySet data = survey.roce.empty() ? PrioritySet::only(Message{}.priority) : survey.roce;
   for (const PortKind& kind : survey.port_kinds) {
     const NicSettings* nic = kind.nic;
-    if (nic == nullptr || nic->feedback != Feedback::cnp || !survey.runs_cc("dcqcn")) continue;
+    if (nic == nullptr || nic->feedback != Feedback::cnp || !survey.senders_set(Packet::wants_cnp)) continue;
     if (!data.has(nic->cnp_priority)) {
       cnps.insert(Marking::sent_by(*nic, nic->cnp_priority));
       continue;

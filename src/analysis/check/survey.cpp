@@ -5,6 +5,7 @@
 #include <map>
 
 #include "core/text.hpp"
+#include "nic/cc/algorithms.hpp"
 #include "simulation/model.hpp"
 
 namespace nodrop {
@@ -12,7 +13,7 @@ namespace {
 
 void read_traffic(Survey& survey) {
   const Model& model = survey.model;
-  bool nics_choose = model.workload.empty();
+  if (model.workload.empty()) survey.packet_flags = model.algorithms->packet_flags({});
   for (std::size_t i = 0; i < model.workload.size(); ++i) {
     const Channel& channel = model.workload[i]->channel;
     const bool is_roce = channel.transport == Transport::roce;
@@ -21,11 +22,7 @@ void read_traffic(Survey& survey) {
       decode(given, priority);
     }
     (is_roce ? survey.roce : survey.other).add(priority);
-    if (!channel.cc.empty()) survey.congestion_controls.insert(channel.cc);
-    nics_choose |= is_roce && channel.cc.empty();
-  }
-  for (const PortKind& kind : survey.port_kinds) {
-    if (nics_choose && kind.nic != nullptr) survey.congestion_controls.insert(kind.nic->cc);
+    survey.packet_flags |= model.algorithms->packet_flags(channel);
   }
 }
 

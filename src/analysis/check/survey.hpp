@@ -57,16 +57,16 @@ struct Survey {
   Survey& operator=(const Survey&) = delete;
 
   const PortKind& kind_of(PortId port) const { return port_kinds[kind_index[port]]; }
-  bool runs_cc(const std::string& name) const { return congestion_controls.contains(name); }
+  bool senders_set(std::uint16_t any_flag) const { return (packet_flags & any_flag) != 0; }
 
   const Model& model;
   const Fabric& fabric;
   std::vector<PortKind> port_kinds;
   std::vector<std::uint32_t> kind_index;  // by port, for live ports of switches
   std::vector<SwitchKind> switch_kinds;
-  std::set<std::string> congestion_controls;
-  PrioritySet roce;   // priorities of the scenario's RoCE traffic
-  PrioritySet other;  // and of its other traffic
+  std::uint16_t packet_flags = 0;  // of the congestion controls in use
+  PrioritySet roce;                // priorities of the scenario's RoCE traffic
+  PrioritySet other;               // and of its other traffic
 };
 
 // The lowest priority of a set that is not empty.

@@ -8,6 +8,7 @@
 #include "analysis/check/rules.hpp"
 #include "core/quantity_text.hpp"
 #include "core/text.hpp"
+#include "nic/cc/algorithms.hpp"
 
 namespace nodrop {
 namespace {
@@ -189,7 +190,7 @@ void check_egress_limits(const Survey& survey, Flaws& flaws) {
 }
 
 void check_ecn_before_pfc(const Survey& survey, Flaws& flaws) {
-  const bool needs_marks = survey.runs_cc("dcqcn") || survey.runs_cc("dctcp");
+  const bool needs_marks = survey.senders_set(waits_for_marks);
   for (const SwitchKind& kind : survey.switch_kinds) {
     for (const Side& side : kind.sides) {
       const PortProfile& profile = *side.kind->profile;

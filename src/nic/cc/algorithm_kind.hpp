@@ -25,6 +25,20 @@ auto maker_of(const Settings& settings) {
   };
 }
 
+// `Settings` has `declare(Parameters&)`, and may have a `check(const Value& table)` that throws InputError. `needs` is
+// all of the Algorithm but its `make`.
+template <class Control, class Settings>
+AlgorithmKind algorithm_kind(const std::string& name, const std::string& about, const Algorithm& needs) {
+  const std::string path = "nic." + name;
+  return {name, section_of<Settings>(path, "", about), [path, needs](const Value& table) {
+            const auto settings = read_settings<Settings>(table, path);
+            if constexpr (requires { settings.check(table); }) settings.check(table);
+            Algorithm algorithm = needs;
+            algorithm.make = maker_of<Control>(settings);
+            return algorithm;
+          }};
+}
+
 // A rate setting whose default is a share of the line rate.
 struct LineShare {
   double divisor;

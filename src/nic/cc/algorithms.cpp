@@ -13,7 +13,8 @@ namespace {
 
 const Algorithm& named(const std::map<std::string, Algorithm>& algorithms, const std::string& name, const Place& place,
                        const char* transport) {
-  if (const auto found = algorithms.find(name); found != algorithms.end()) return found->second;
+  const auto found = algorithms.find(name == "off" || name == "false" ? "none" : name);
+  if (found != algorithms.end()) return found->second;
   std::vector<std::string> names;
   names.reserve(algorithms.size());
   for (const auto& [known, algorithm] : algorithms) names.push_back(known);
@@ -29,7 +30,7 @@ AlgorithmSet::AlgorithmSet(const NicSettings& nic) {
   roce_["none"] = {};
   for (const AlgorithmKind& kind : algorithm_kinds()) {
     names.push_back(kind.name);
-    Algorithm& algorithm = roce_[kind.name] = kind.read(tables[kind.name]);
+    Algorithm& algorithm = roce_[plain_word(kind.name)] = kind.read(tables[kind.name]);
     if (algorithm.packet_flags == Packet::wants_cnp && nic.feedback == Feedback::ack)
       algorithm.packet_flags = Packet::echo;
   }
@@ -38,7 +39,7 @@ AlgorithmSet::AlgorithmSet(const NicSettings& nic) {
     throw InputError(table.place, "unknown key " + in_quotes("nic." + name), suggest(name, names));
   }
   tcp_ = {{"reno", read_tcp(tables["tcp"], false)}, {"dctcp", read_tcp(tables["tcp"], true)}};
-  own_ = &named(roce_, nic.cc == "off" || nic.cc == "false" ? "none" : nic.cc, nic.given.place_of("cc"), "RoCE");
+  own_ = &named(roce_, nic.cc, nic.given.place_of("cc"), "RoCE");
 }
 
 const Algorithm& AlgorithmSet::of(const Channel& channel) const {
@@ -51,6 +52,12 @@ Algorithms::Algorithms(const Fabric& fabric) {
   for (HostId host = 0; host < fabric.host_count; ++host) {
     by_host_.push_back(&sets_.try_emplace(&fabric.nic(host), fabric.nic(host)).first->second);
   }
+}
+
+std::uint16_t Algorithms::packet_flags(const Channel& channel) const {
+  std::uint16_t flags = 0;
+  for (const auto& [nic, set] : sets_) flags |= set.of(channel).packet_flags;
+  return flags;
 }
 
 std::vector<Section> algorithm_sections() {

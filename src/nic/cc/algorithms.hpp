@@ -29,12 +29,17 @@ class AlgorithmSet {
   const Algorithm* own_;
 };
 
+// The flags of algorithms that slow down for ECN marks.
+constexpr std::uint16_t waits_for_marks = Packet::wants_cnp | Packet::echo;
+
 // The sets of all hosts. Hosts that are alike share one.
 class Algorithms {
  public:
   explicit Algorithms(const Fabric& fabric);
 
   const AlgorithmSet& of(HostId host) const { return *by_host_[host]; }
+  // All that any host's algorithm for the channel asks of the fabric. Throws as AlgorithmSet::of does.
+  std::uint16_t packet_flags(const Channel& channel) const;
 
  private:
   std::map<const NicSettings*, AlgorithmSet> sets_;

@@ -38,13 +38,14 @@ class CongestionControl {
   // A CNP or an echoed mark, whose `strength` is 0; or QCN feedback. `sent` counts the queue pair's bytes.
   virtual void on_notification(Time /*now*/, std::int64_t /*sent*/, int /*strength*/) {}
   virtual void on_ack(const AckFacts& /*ack*/) {}  // only for an algorithm that follows_acks
+  // A NAK, the report of a hole, or a timeout.
   virtual void on_loss(const AckFacts& /*ack*/, bool /*timeout*/) {}
   // Timers are lazy: this catches up with all that fell due, just before the queue pair is next used.
   virtual void on_due(Time /*now*/, std::int64_t /*sent*/) {}
   // An approximate run has skipped this much time, in which the queue pair was idle.
   virtual void grow_older(Time /*time*/) {}
 
-  double rate;  // bit/s on the wire, from 1 Mb/s up
+  double rate;  // bit/s on the wire; less than 1 Mb/s counts as that
   std::optional<Bytes> window;
   Time due = never;
   std::int64_t due_bytes = INT64_MAX;
@@ -62,11 +63,11 @@ struct LinePeriod {
 struct Algorithm {
   std::uint16_t packet_flags = 0;  // what it asks of switches and of the receiver
   bool ecn_capable = true;
-  bool follows_acks = false;       // otherwise its state is made at the first notification
-  bool moves_next_packet = false;  // a new rate also applies to the gap that is running
-  LinePeriod cnp_interval;
-  LinePeriod increase_period{never};
-  Time message_cost;  // of the host's processor
+  bool follows_acks = false;          // otherwise its state is made at the first notification
+  bool moves_next_packet = false;     // a new rate also applies to the gap that is running
+  LinePeriod cnp_interval;            // a receiver cannot tell algorithms apart, so it keeps DCQCN's for all
+  LinePeriod increase_period{never};  // for iQCN
+  Time message_cost;                  // of the host's processor
   std::optional<Time> timeout;
   std::function<std::unique_ptr<CongestionControl>(const PathFacts&)> make;  // null for none
 };

@@ -56,11 +56,8 @@ class Dctcp final : public CongestionControl {
 }  // namespace
 
 AlgorithmKind dctcp_cc() {
-  return {"dctcp", section_of<DctcpSettings>("nic.dctcp", "", "DCTCP over RoCE."), [](const Value& table) {
-            return Algorithm{.packet_flags = Packet::echo,
-                             .follows_acks = true,
-                             .make = maker_of<Dctcp>(read_settings<DctcpSettings>(table, "nic.dctcp"))};
-          }};
+  return algorithm_kind<Dctcp, DctcpSettings>("dctcp", "DCTCP over RoCE.",
+                                              {.packet_flags = Packet::echo, .follows_acks = true});
 }
 
 }  // namespace nodrop

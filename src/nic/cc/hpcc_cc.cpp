@@ -89,14 +89,9 @@ class Hpcc final : public CongestionControl {
 }  // namespace
 
 AlgorithmKind hpcc_cc() {
-  return {"hpcc", section_of<HpccSettings>("nic.hpcc", "", "HPCC. Switches stamp telemetry into its packets."),
-          [](const Value& table) {
-            return Algorithm{.packet_flags = Packet::telemetry,
-                             .ecn_capable = false,
-                             .follows_acks = true,
-                             .moves_next_packet = true,
-                             .make = maker_of<Hpcc>(read_settings<HpccSettings>(table, "nic.hpcc"))};
-          }};
+  return algorithm_kind<Hpcc, HpccSettings>(
+      "hpcc", "HPCC. Switches stamp telemetry into its packets.",
+      {.packet_flags = Packet::telemetry, .ecn_capable = false, .follows_acks = true, .moves_next_packet = true});
 }
 
 }  // namespace nodrop

@@ -48,12 +48,8 @@ class Qcn final : public RateRecovery {
 }  // namespace
 
 AlgorithmKind qcn_cc() {
-  return {"qcn", section_of<QcnReaction>("nic.qcn", "", "QCN's sender. `[switch.qcn]` has the other half."),
-          [](const Value& table) {
-            return Algorithm{.packet_flags = Packet::wants_feedback,
-                             .ecn_capable = false,
-                             .make = maker_of<Qcn>(read_settings<QcnReaction>(table, "nic.qcn"))};
-          }};
+  return algorithm_kind<Qcn, QcnReaction>("qcn", "QCN's sender. `[switch.qcn]` has the other half.",
+                                          {.packet_flags = Packet::wants_feedback, .ecn_capable = false});
 }
 
 }  // namespace nodrop

@@ -26,6 +26,12 @@ struct TimelySettings {
     hyper.declare(p, "hyper", "The same, after five gains in a row.");
     min_rate.declare(p, "min_rate", "The lowest rate.");
   }
+
+  void check(const Value& table) const {
+    if (low <= high) return;
+    throw InputError(table[table["low"].is_null() ? "high" : "low"].place, "nic.timely.low is above nic.timely.high",
+                     "lower low or raise high");
+  }
 };
 
 class Timely final : public CongestionControl {
@@ -60,10 +66,7 @@ class Timely final : public CongestionControl {
 }  // namespace
 
 AlgorithmKind timely_cc() {
-  return {"timely", section_of<TimelySettings>("nic.timely", "", "TIMELY."), [](const Value& table) {
-            return Algorithm{.follows_acks = true,
-                             .make = maker_of<Timely>(read_settings<TimelySettings>(table, "nic.timely"))};
-          }};
+  return algorithm_kind<Timely, TimelySettings>("timely", "TIMELY.", {.follows_acks = true});
 }
 
 }  // namespace nodrop
