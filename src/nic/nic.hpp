@@ -156,6 +156,7 @@ class Nic : public Actor {
   void on_feedback(const Packet& packet);
   void follow_ack(QueuePair& pair, const Packet& packet, std::int64_t newly_acked);
   void notify(QueuePair& pair, int strength);
+  void report_loss(QueuePair& pair, bool timeout);
   void catch_up(QueuePair& pair);
   void make_control(QueuePair& pair);
   void obey_control(QueuePair& pair);

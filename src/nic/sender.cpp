@@ -1,4 +1,5 @@
 // The sender's rarer paths: the ends of messages, congestion signals and loss recovery.
+#include "core/limits.hpp"
 #include "nic/nic.hpp"
 #include "scenario/nic_settings.hpp"
 
@@ -56,7 +57,7 @@ void Nic::make_control(QueuePair& pair) {
 
 void Nic::obey_control(QueuePair& pair) {
   const CongestionControl& control = *pair.control;
-  pair.pace.set_rate(control.rate);
+  pair.pace.set_rate(std::max(static_cast<double>(limits::min_rate.count), control.rate));
   pair.due = control.due;
   pair.due_bytes = control.due_bytes;
   std::optional<Bytes> window = control.window;
@@ -79,6 +80,12 @@ void Nic::notify(QueuePair& pair, int strength) {
   pair.control->on_notification(context_.now(), pair.sent_bytes, strength);
   obey_control(pair);
   if (!pair.can_send()) withdraw_turn(pair);
+}
+
+void Nic::report_loss(QueuePair& pair, bool timeout) {
+  if (!pair.control) return;
+  pair.control->on_loss(facts_of(pair), timeout);
+  obey_control(pair);
 }
 
 AckFacts Nic::facts_of(const QueuePair& pair) const {
@@ -139,11 +146,12 @@ void Nic::on_feedback(const Packet& packet) {
     pair.resend.insert(pair.resend.begin(), {std::max(psn, pair.unacked), psn + packet.payload});
     pair.plain_until = 0;
     pair.ever_resent = true;
-    if (pair.control) pair.control->on_loss(facts_of(pair), false);
+    report_loss(pair, false);
     return acknowledge(pair, pair.unacked, {});
   }
   if (packet.kind == Kind::nak && psn >= pair.unacked) {
     pair.ever_resent = true;
+    report_loss(pair, false);
     go_back(pair);
   }
   acknowledge(pair, psn, packet);
@@ -161,10 +169,7 @@ void Nic::on_timeout(QueuePair& pair) {
       routes_are_final_ && pair.head.kind == Kind::data && paths_.first_port(*routes_, pair.head) == no_id;
   if (++pair.retries > settings_.retries || cut_off) return fail(pair);
   pair.ever_resent = true;
-  if (pair.control) {
-    pair.control->on_loss(facts_of(pair), true);
-    obey_control(pair);
-  }
+  report_loss(pair, true);
   if (pair.head.has(Packet::selective)) {  // the newest packet shows the receiver what else is missing
     pair.resend = {{pair.unacked, pair.unacked + 1}};
     if (pair.next - 1 > pair.unacked) pair.resend.insert(pair.resend.begin(), {pair.next - 1, pair.next});
