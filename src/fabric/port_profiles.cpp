@@ -180,6 +180,7 @@ class Resolver {
       if (far.settings) agree(profile, far, near, true);
       profile.latency = near.nic->latency;
       profile.lossless = near.nic->pfc_priorities.value_or(profile.lossless);
+      for (const auto& [priority, weight] : near.nic->weights) profile.strict.remove(priority);
       profile.strict = near.nic->strict.value_or(profile.strict);
       if (!near.nic->weights.empty()) profile.weights = weights_of(near.nic->weights);
       return profile;
