@@ -6,6 +6,7 @@
 #include "core/limits.hpp"
 #include "core/quantity_text.hpp"
 #include "core/text.hpp"
+#include "fabric/fault_overlaps.hpp"
 #include "fabric/selection.hpp"
 #include "scenario/section.hpp"
 
@@ -109,7 +110,7 @@ std::vector<FaultEvent> read_faults(const Value& faults, const Network& network)
   std::vector<std::string> names;
   names.reserve(fault_kinds.size());
   for (const FaultKind& kind : fault_kinds) names.emplace_back(kind.name);
-  std::vector<FaultEvent> events;
+  std::vector<FaultSpan> spans;
   for (const Value& table : faults.items()) {
     FaultKeys keys{&fault_kinds[read_kind(table, "fault", "kind", names)]};
     Parameters parameters;
@@ -124,16 +125,9 @@ std::vector<FaultEvent> read_faults(const Value& faults, const Network& network)
         throw InputError(table["count"].place, "the link flaps beyond the limit of simulated time");
     }
     FaultEvent event = locate(keys, table, network);
-    for (int i = 0; i < keys.count; ++i, event.at += keys.period) {
-      events.push_back(event);
-      if (!keys.duration) continue;
-      events.push_back(event);
-      events.back().at += *keys.duration;
-      events.back().begins = false;
-    }
+    for (int i = 0; i < keys.count; ++i, event.at += keys.period) spans.push_back({event, keys.duration});
   }
-  std::ranges::stable_sort(events, {}, &FaultEvent::at);
-  return events;
+  return events_of(spans, network);
 }
 
 std::vector<Section> fault_sections() {
