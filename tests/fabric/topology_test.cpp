@@ -225,6 +225,26 @@ TEST(Selection, TakesNumbersNamesRangesAndPatterns) {
   }
 }
 
+TEST(Topology, LinksTakeTheDefaultsThatTheReferenceStates) {
+  const Fabric fabric = topology(
+      "kind = 'clos', hosts = 8, hosts_per_leaf = 2, pods = 2, speed = '200G', uplink_speed = '400G', "
+      "front_end.storage = 1");
+  const auto speed_of = [&](const char* node) {
+    return fabric.ports[fabric.nodes[fabric.ids.at(node)].first_port].speed;
+  };
+  EXPECT_EQ(speed_of("core0"), 400_Gbps);
+  EXPECT_EQ(speed_of("storage0"), 200_Gbps);
+  EXPECT_THAT(refused("kind = 'star', hosts = 1, addresses = ['10.0.0.9'], address_step = 2"),
+              HasSubstr("address_step does nothing"));
+}
+
+TEST(Scheduler, AWeightTakesAPriorityOutOfTheStrictOnesUnlessThoseAreGiven) {
+  const std::string star = "kind = 'star', hosts = 1", weight = "nic.scheduler.weights = { 6 = 5 }\n";
+  EXPECT_EQ(topology(star).profile(0).strict, PrioritySet::only(6));
+  EXPECT_EQ(topology(star, weight).profile(0).strict, PrioritySet{});
+  EXPECT_EQ(topology(star, weight + "nic.scheduler.strict = [6]").profile(0).strict, PrioritySet::only(6));
+}
+
 TEST(Overrides, LaterAndFinerOnesApplyWhereTheySelect) {
   const Fabric fabric =
       topology("kind = 'leaf-spine', leaves = 2, spines = 1, hosts_per_leaf = 2, uplink_speed = '400G'", R"(

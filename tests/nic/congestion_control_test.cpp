@@ -137,6 +137,8 @@ TEST(Algorithms, MistakesAreRefusedWithTheirPlace) {
   EXPECT_THAT(refusal([] { Controlled("hpc.target = 1", 1_Gbps); }), HasSubstr("\"hpcc\"?"));
   EXPECT_THAT(refusal([] { Controlled("", 1_Gbps, Transport::tcp, "hpcc"); }),
               HasSubstr("not a congestion control for TCP"));
+  EXPECT_THAT(refusal([] { Controlled("\ntimely.high = '10us'", 1_Gbps); }),
+              ::testing::AllOf(HasSubstr("nic:2"), HasSubstr("low is above")));
 }
 
 }  // namespace
