@@ -80,7 +80,7 @@ Time Congestion::busy_time(PortId port) const {
 bool Congestion::faces_slow_host(PortId port) const {
   const NodeId peer = fabric.peer_node(port);
   if (!fabric.is_host(peer)) return false;
-  const bool overflowed = results.tally.dropped[static_cast<int>(DropCause::receiver)] > 0 &&
+  const bool overflowed = results.tally.dropped[static_cast<int>(DropCause::slow_host)] > 0 &&
                           results.ports[fabric.ports[port].peer].dropped > 0;
   return slowed_hosts_[peer] || overflowed || 20 * results.ports[port].paused > busy_time(port);
 }

@@ -24,13 +24,13 @@ void add_endpoint_findings(const Fabric& fabric, const Endpoint& endpoint, const
     findings.push_back({severity, rule, message, {fabric.nodes[endpoint.host].name}, fix});
   };
   if (account.lost_sending > 0) {
-    add(Severity::warning, "host-loss",
+    add(Severity::warning, "lost-in-host",
         counted(account.lost_sending, "frame was", "frames were") +
             " lost in the sending host, not in the fabric: its device's queue was full, or its link was down.",
         "send more slowly, or raise --hold");
   }
   if (account.lost_receiving > 0) {
-    add(Severity::warning, "host-loss",
+    add(Severity::warning, "lost-in-host",
         counted(account.lost_receiving, "frame was", "frames were") +
             " lost in the receiving host, not in the fabric: it was down, not connected, or not reading.",
         "start it first, or use a lossless priority");

@@ -52,7 +52,7 @@ void Nic::hold_for_host(PortIndex in, const Packet& packet) {
     const bool lossless = link.profile().lossless.has(priority);
     if (!lossless || buffer.held > settings_.receive_buffer + std::ssize(ports_) * headroom) {
       link.count_drop(priority);
-      return workspace_.drop(packet, DropCause::receiver);
+      return workspace_.drop(packet, DropCause::slow_host);
     }
   }
   Cell* cell = workspace_.cells.take();

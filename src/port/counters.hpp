@@ -15,18 +15,18 @@ enum class DropCause : std::uint8_t {
   egress_limit,
   wred,
   watchdog,
-  link_error,
+  loss,
   link_down,
   no_route,
   ttl,
   mtu,
   tenant,
-  receiver,
+  slow_host,
   reassembly,
 };
-constexpr std::array drop_cause_names = {"headroom",   "buffer",    "egress_limit", "wred", "watchdog",
-                                         "link_error", "link_down", "no_route",     "ttl",  "mtu",
-                                         "tenant",     "receiver",  "reassembly"};
+constexpr std::array drop_cause_names = {"headroom", "buffer",    "egress_limit", "wred", "watchdog",
+                                         "loss",     "link_down", "no_route",     "ttl",  "mtu",
+                                         "tenant",   "slow_host", "reassembly"};
 
 // What one priority of a port has done, or all of them together.
 struct PortCounters {

@@ -109,7 +109,7 @@ std::optional<DropCause> Transceiver::loses(const Packet& packet) {
   Detail& state = *detail_;
   if (packet.kind == Kind::credit) return std::nullopt;  // real ones are cumulative and repeated
   if (state.down || workspace_->context.now() < state.deaf_until) return DropCause::link_down;
-  if (state.loss > 0 && state.random.chance(state.loss)) return DropCause::link_error;
+  if (state.loss > 0 && state.random.chance(state.loss)) return DropCause::loss;
   faulty_ = state.loss > 0;
   return std::nullopt;
 }

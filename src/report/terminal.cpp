@@ -148,7 +148,7 @@ std::string terminal_summary(const Model& model, const Results& results) {
   text += traffic_text(model, results) + worst_ports_text(model, results);
   if (!results.findings.empty()) text += '\n';
   for (const Finding& finding : results.findings) text += to_text(finding);
-  const std::string ranks = results.cost.ranks.empty() ? "" : fmt::format("{} ranks of ", results.cost.ranks.size());
+  const std::string ranks = results.cost.ranks.empty() ? "" : fmt::format("{} MPI ranks of ", results.cost.ranks.size());
   return text + fmt::format("\nSimulated {} in {:.2f} s on {}{}.\n", counted(hops, "packet-hop"), results.cost.wall_s,
                             ranks, counted(results.cost.threads, "thread"));
 }

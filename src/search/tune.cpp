@@ -42,7 +42,7 @@ Scenario with_work_of(const Scenario& scenario, const Value& path, std::vector<F
   if (other["traffic"].is_null()) throw InputError(path.place, in_quotes(path.text()) + " has no [[traffic]]");
   if (!ignored.empty()) {
     findings.push_back({Severity::warning,
-                        "workload-keys",
+                        "unused-key",
                         fmt::format("a workload runs on the fabric of {}, so its own {} had no effect", scenario.file,
                                     abridged(ignored, 6)),
                         {path.text()}});

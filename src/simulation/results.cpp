@@ -60,7 +60,7 @@ void add_port_figures(Value& summary, const Model& model, const Results& results
     alarms.push(Value::table({{"at_us", microseconds(alarm.at)},
                               {"port", model.fabric.port_label(alarm.port)},
                               {"priority", alarm.priority},
-                              {"what", alarm.what}}));
+                              {"kind", alarm.what}}));
   }
 }
 

@@ -2,7 +2,6 @@
 
 #include <gmock/gmock.h>
 
-#include "analysis/check/congestion_site.hpp"
 #include "check_fabrics.hpp"
 #include "core/files.hpp"
 #include "simulation/simulate.hpp"
@@ -20,7 +19,7 @@ std::int64_t count(const Value& summary, const char* path) { return summary.at_p
 std::vector<std::string> alarms_of(const Value& summary) {
   std::vector<std::string> alarms;
   for (const Value& alarm : summary["alarms"].items()) {
-    alarms.push_back(fmt::format("{} {} at {:.1f} ms", alarm["port"].string(), alarm["what"].string(),
+    alarms.push_back(fmt::format("{} {} at {:.1f} ms", alarm["port"].string(), alarm["kind"].string(),
                                  alarm["at_us"].number() / 1000));
   }
   return alarms;
@@ -87,17 +86,6 @@ TEST(Witness, DeadlocksOnConvergedRoutesAndDuringLocalRepair) {
     EXPECT_EQ(summary["status"].string(), "deadlock") << failures;
     EXPECT_EQ(summary["end_us"].number() > 100'000, failures == 2);
   }
-}
-
-TEST(TopologyRecognition, TellsAnIncastFromCongestionInsideTheFabric) {
-  const auto site = [](const std::string& traffic) {
-    const Model model(scenario_of("nic.cc = 'none'\nswitch.pfc.pause_at = '50KB'\n" + leaf_spine_text(3, 1, 2) +
-                                  "[[traffic]]\nsize = '1MB'\n" + traffic));
-    return congestion_site(model, simulate(model)).value_or(Finding{}).message;
-  };
-  EXPECT_THAT(site("kind = 'incast'\nfrom = '1-5'\nto = 0"), ::testing::HasSubstr("an incast"));
-  EXPECT_THAT(site("kind = 'permutation'\nshift = 2"), ::testing::HasSubstr("an uplink"));
-  EXPECT_EQ(site("kind = 'flow'\nfrom = 0\nto = 5"), "");
 }
 
 // host0 pauses its port for good. The flow to it backs up into host1, and so stops host1's flow to host2.

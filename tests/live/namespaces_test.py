@@ -141,7 +141,7 @@ class Namespaces(LiveTest):
         except TimeoutError:
             pass
         summary = live.summary()
-        self.assertNotIn("host-loss", rules(summary))
+        self.assertNotIn("lost-in-host", rules(summary))
         return summary, arrived
 
     def test_an_incast_loses_nothing_in_a_lossless_class(self):
@@ -199,7 +199,7 @@ class Namespaces(LiveTest):
         summary = live.summary()
         self.assertGreater(summary["live"]["hosts"]["host0"]["lost_in_host"]["sending"], 0)
         self.assertEqual(summary["packets"]["dropped"], 0)
-        self.assertIn("host-loss", rules(summary))
+        self.assertIn("lost-in-host", rules(summary))
 
     def test_a_signal_removes_what_it_made_and_no_more(self):
         self.own_namespace(0)

@@ -175,7 +175,7 @@ TEST(Endings, ALinkThatLosesEverythingUsesUpTheRetries) {
                                    {"nic.timeout=1ms", "nic.retries=3"});
   EXPECT_EQ(summary["status"].string(), "failed");
   EXPECT_EQ(figure(summary, "end_us"), 4000);
-  EXPECT_EQ(figure(summary, "drops.link_error"), 4);
+  EXPECT_EQ(figure(summary, "drops.loss"), 4);
 }
 
 TEST(Endings, APauseThatNeverEndsIsAStallWithItsRoot) {

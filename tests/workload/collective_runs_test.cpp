@@ -124,8 +124,8 @@ TEST(TrainingRuns, TimeIsComputePlusWhatEachParallelismExposes) {
   EXPECT_NEAR(job_figure(summary, "compute_us"), 6000, 0.01);
   EXPECT_NEAR(job_figure(summary, "exposed_tp_us"), 2 * 16 * (0.5 * megabyte_at(100) + 7), 60);
   EXPECT_NEAR(job_figure(summary, "exposed_dp_us"), 2 * (2 * megabyte_at(100) + 5), 10);
-  EXPECT_NEAR(job_figure(summary, "job_completion_us"), 6000 + job_figure(summary, "exposed_communication_us"), 1);
-  EXPECT_NEAR(job_figure(summary, "iteration_us"), job_figure(summary, "job_completion_us") / 2, 0.01);
+  EXPECT_NEAR(job_figure(summary, "time_us"), 6000 + job_figure(summary, "exposed_communication_us"), 1);
+  EXPECT_NEAR(job_figure(summary, "iteration_us"), job_figure(summary, "time_us") / 2, 0.01);
   EXPECT_NEAR(job_figure(summary, "ideal_us"), 6000 + 2 * (16 * 0.5 + 2) * 80, 0.01);
   EXPECT_EQ(summary["ideal_us"].number(), job_figure(summary, "ideal_us"));
 

@@ -182,7 +182,6 @@ void TrainingJob::report(const std::vector<const Application*>& applications, Ti
     figures.set("samples_per_s", samples / (*iteration / 1_s));
   }
   if (finished) {
-    figures.set("job_completion_us", microseconds(time));
     // Following every message of a long job would cost an approximate run more than all the rest.
     std::optional<Time> ideal = ideal_time;
     if (ideal == 0_ns) ideal = is_approximate(applications) ? std::nullopt : run_on_ideal_network(*this, fabric).time;
