@@ -6,7 +6,6 @@
 #include "fabric/profile.hpp"
 #include "scenario/nic_settings.hpp"
 #include "simulation/model.hpp"
-#include "wire/paths.hpp"
 
 namespace nodrop {
 namespace {
@@ -33,6 +32,7 @@ Congestion::Congestion(const Model& description, const Results& outcome, std::sp
     : model(description),
       fabric(description.fabric),
       results(outcome),
+      paths(fabric),
       paths_are_exact_(follows_static_hash(description)),
       slowed_hosts_(fabric.host_count) {
   for (const FaultEvent& fault : model.faults) {
@@ -42,7 +42,6 @@ Congestion::Congestion(const Model& description, const Results& outcome, std::sp
     if (fault.type != FaultEvent::Type::host_speed) continue;
     for (const NodeId host : fault.nodes) slowed_hosts_[host] = true;
   }
-  const Paths paths(fabric);
   for (const FlowRecord& flow : slow_flows) {
     Trip trip{flow};
     if (paths.trace({.src = flow.src, .dst = flow.dst, .entropy = flow.entropy}, trip.path))

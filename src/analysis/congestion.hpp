@@ -6,10 +6,9 @@
 
 #include "nic/flow_record.hpp"
 #include "simulation/results.hpp"
+#include "wire/paths.hpp"
 
 namespace nodrop {
-
-struct Fabric;
 
 // Where the slow flows of a run lost their time, worked out from their paths and the ports' totals. The totals do not
 // say when a port was paused or full, so two causes that meet at one port at different times are taken for one.
@@ -33,6 +32,7 @@ class Congestion {
   const Model& model;
   const Fabric& fabric;
   const Results& results;
+  const Paths paths;
 
   // Otherwise only the first and last link of each path are sure, and the rest stands for its like.
   bool paths_are_exact() const { return paths_are_exact_; }

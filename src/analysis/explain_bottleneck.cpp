@@ -11,7 +11,6 @@
 #include "core/text.hpp"
 #include "scenario/nic_settings.hpp"
 #include "simulation/model.hpp"
-#include "wire/paths.hpp"
 
 namespace nodrop {
 namespace {
@@ -182,9 +181,9 @@ Time most_occupied(const Congestion& congestion, const Trips& trips) {
 }
 
 // A flow ends with its last ACK, which may wait behind other flows' data.
-bool waited_for_acks(const Congestion& congestion, const Paths& paths, const FlowRecord& flow) {
+bool waited_for_acks(const Congestion& congestion, const FlowRecord& flow) {
   std::vector<PortId> back;
-  paths.trace({.src = flow.dst, .dst = flow.src, .entropy = flow.entropy}, back);
+  congestion.paths.trace({.src = flow.dst, .dst = flow.src, .entropy = flow.entropy}, back);
   return std::ranges::any_of(back, [&](PortId port) {
     const PortCounters& counters = congestion.results.ports[port];
     return wire_time(counters.peak_queued, congestion.fabric.ports[port].speed) + counters.paused > lost_time(flow) / 2;
@@ -266,7 +265,7 @@ std::vector<Finding> held_back_findings(const Congestion& congestion) {
     if (wire_time(worst.flow.size, congestion.fabric.ports[worst.path.front()].speed) < worst.flow.idle_time / 2)
       continue;
     const double occupied = most_occupied(congestion, suspect.trips) / span;
-    if (occupied > idle_enough || waited_for_acks(congestion, Paths(congestion.fabric), worst.flow)) continue;
+    if (occupied > idle_enough || waited_for_acks(congestion, worst.flow)) continue;
     return {{Severity::warning,
              "held-back",
              fmt::format("Senders were held back while the link sat idle. {} had data to send for {}, yet no link on "

@@ -2,6 +2,7 @@
 
 #include "core/embedded.hpp"
 #include "core/json.hpp"
+#include "core/result_version.hpp"
 #include "report/page_data.hpp"
 
 namespace nodrop {
@@ -30,6 +31,8 @@ std::string report_page(const Value& data) {
   const std::vector<EmbeddedFile> library = plot_library_files();
   const std::string data_text = script_safe_json(data), licence = script_safe_json(library[1].text);
   std::vector<EmbeddedFile> parts = report_page_files();
+  const std::string version = std::to_string(result_version);
+  parts.push_back({"version", version});
   parts.push_back({"data", data_text});
   parts.push_back({"library", library[0].text.substr(0, library[0].text.rfind("//# sourceMappingURL"))});
   parts.push_back({"licence", licence});

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/result_version.hpp"
 #include "core/text.hpp"
 #include "report/sweep_report.hpp"
 
@@ -90,7 +91,7 @@ std::string sweep_page(const Sweep& sweep) {
     }
     return out;
   };
-  std::string page = page_head;
+  std::string page = page_head + fmt::format("<meta name=\"nodrop-version\" content=\"{}\">\n", result_version);
   page += fmt::format("<title>{0}</title>\n<h1>{0}</h1>\n<p class=\"conclusion\">{1}</p>\n",
                       as_markup((sweep.ranks_failures ? "Failures in " : "Sweep of ") + sweep.file),
                       as_markup(sweep.conclusion));

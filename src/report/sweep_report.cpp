@@ -6,12 +6,11 @@
 
 #include "core/files.hpp"
 #include "core/json.hpp"
+#include "core/result_version.hpp"
 #include "core/text.hpp"
 
 namespace nodrop {
 namespace {
-
-constexpr int sweep_version = 1;
 
 using Cells = std::vector<std::string>;
 
@@ -123,9 +122,11 @@ Value sweep_value(const Sweep& sweep) {
       if (!run.error.empty()) item.append("error", run.error);
     }
   }
-  Value document = Value::table({{"version", sweep_version},
+  Value document = Value::table({{"version", result_version},
                                  {"goal", sweep.goal.figure},
                                  {"conclusion", sweep.conclusion},
+                                 {"approximate", sweep.approximate},
+                                 {"interrupted", sweep.interrupted},
                                  {"reused", sweep.reused}});
   document.append("rows", std::move(rows));
   document.append("runs", std::move(runs));

@@ -8,6 +8,7 @@
 
 #include "core/files.hpp"
 #include "core/json.hpp"
+#include "core/result_version.hpp"
 #include "report/recording.hpp"
 #include "simulation/model.hpp"
 
@@ -16,7 +17,9 @@ namespace {
 
 class Trace {
  public:
-  explicit Trace(const std::string& path) : file_(path) { file_.write(R"({"displayTimeUnit":"ns","traceEvents":[)"); }
+  explicit Trace(const std::string& path) : file_(path) {
+    file_.write(fmt::format(R"({{"version":{},"displayTimeUnit":"ns","traceEvents":[)", result_version));
+  }
 
   // Later events belong to this group of tracks.
   void begin_process(const std::string& name) {

@@ -2,13 +2,12 @@
 
 #include <fmt/core.h>
 
+#include "core/result_version.hpp"
 #include "core/table.hpp"
 #include "core/text.hpp"
 
 namespace nodrop {
 namespace {
-
-constexpr int tuning_version = 1;
 
 Value estimate_value(const Estimate& estimate) {
   return Value::table({{"mean", estimate.mean}, {"ci95", estimate.margin}});
@@ -54,7 +53,7 @@ Value tuning_value(const Tuning& tuning) {
                                  {"before", figures_value(tuning.goal, workload.before)},
                                  {"after", figures_value(tuning.goal, workload.after)}}));
   }
-  return Value::table({{"version", tuning_version},
+  return Value::table({{"version", result_version},
                        {"goal", tuning.goal.figure},
                        {"improved", tuning.improved},
                        {"conclusion", tuning.interrupted ? "Interrupted." : tuning.conclusion},
@@ -64,6 +63,7 @@ Value tuning_value(const Tuning& tuning) {
                        {"fresh_seeds", Value::list_of(tuning.fresh_seeds)},
                        {"run_count", tuning.runs},
                        {"approximate", tuning.approximate},
+                       {"interrupted", tuning.interrupted},
                        {"findings", to_value(tuning.findings)}});
 }
 

@@ -4,17 +4,13 @@
 
 #include "core/files.hpp"
 #include "core/json.hpp"
+#include "core/result_version.hpp"
 #include "scenario/scenario.hpp"
 #include "search/trial.hpp"
 
 namespace nodrop {
-namespace {
 
-constexpr int store_version = 1;
-
-}  // namespace
-
-RunStore::RunStore(std::string folder) : folder_(std::move(folder)) {
+RunStore::RunStore(std::string folder, bool approximate) : folder_(std::move(folder)), approximate_(approximate) {
   if (!folder_.empty()) program_ = program_digest();
 }
 
@@ -22,8 +18,8 @@ std::string RunStore::key_of_trial(const Trial& trial) {
   if (program_.empty()) return "";
   try {
     const Scenario scenario = trial.scenario();
-    return digest(program_ + (trial.checked ? "checked" : "") + compact_json_text(scenario.document) +
-                  files_.of(scenario));
+    return digest(program_ + (trial.checked ? "checked" : "") + (approximate_ ? "approximate" : "") +
+                  compact_json_text(scenario.document) + files_.of(scenario));
   } catch (const InputError&) {
     return "";  // the run will say what is wrong
   }
@@ -32,10 +28,11 @@ std::string RunStore::key_of_trial(const Trial& trial) {
 Value RunStore::find(const std::string& key) const {
   const std::string path = fmt::format("{}/{}.json", folder_, key);
   if (key.empty() || !is_plain_file(path)) return {};
+  refuse_newer_results(path);
   try {
     Value record = parse_json(read_text(path), path);
     const bool is_whole = record["digest"].string() == digest(compact_json_text(record["run"]));
-    return record["version"].integer() == store_version && is_whole ? record["run"] : Value();
+    return is_whole ? record["run"] : Value();
   } catch (const InputError&) {
     return {};
   }
@@ -45,7 +42,7 @@ void RunStore::keep(const std::string& key, Value record) const {
   if (key.empty()) return;
   const std::string check = digest(compact_json_text(record));
   write_file(fmt::format("{}/{}.json", folder_, key),
-             json_text(Value::table({{"version", store_version}, {"digest", check}, {"run", std::move(record)}})));
+             json_text(versioned(Value::table({{"digest", check}, {"run", std::move(record)}}))));
 }
 
 }  // namespace nodrop

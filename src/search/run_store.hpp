@@ -12,17 +12,18 @@ struct Trial;
 // Finished runs, a file for each, named by a digest of the scenario's values, the files that it names and the program.
 class RunStore {
  public:
-  explicit RunStore(std::string folder);  // with no folder it keeps nothing
+  RunStore(std::string folder, bool approximate);  // with no folder it keeps nothing
 
   // Empty for a run that cannot be kept.
   std::string key_of_trial(const Trial& trial);
 
-  // Null for a file that is missing, damaged or of another version.
+  // Null for a file that is missing or damaged. Throws InputError for one of a newer version.
   Value find(const std::string& key) const;
   void keep(const std::string& key, Value record) const;
 
  private:
   std::string folder_;
+  bool approximate_;
   std::string program_;
   FileDigests files_;
 };

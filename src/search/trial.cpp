@@ -87,14 +87,13 @@ std::string TrialOutcome::trouble() const {
 
 std::vector<TrialOutcome> run_trials(const std::vector<Trial>& trials, const WorkerOptions& options,
                                      const std::string& store) {
-  RunStore kept(store);
+  RunStore kept(store, options.approximate);
   std::vector<TrialOutcome> outcomes(trials.size());
   std::vector<std::string> keys(trials.size());
   std::vector<std::size_t> to_run;
   for (std::size_t i = 0; i < trials.size(); ++i) {
     if (options.go_on && !options.go_on(i - to_run.size())) return outcomes;
     keys[i] = kept.key_of_trial(trials[i]);
-    if (options.approximate && !keys[i].empty()) keys[i] += "-approximate";
     outcomes[i] = outcome_of(kept.find(keys[i]));
     outcomes[i].reused = outcomes[i].has_ended();
     if (!outcomes[i].reused) to_run.push_back(i);

@@ -3,12 +3,11 @@
 #include <algorithm>
 #include <array>
 
+#include "core/result_version.hpp"
 #include "simulation/model.hpp"
 
 namespace nodrop {
 namespace {
-
-constexpr int results_version = 1;
 
 Value spread(const Histogram& histogram, double unit) {
   const auto scaled = [unit](std::int64_t value) { return static_cast<double>(value) / unit; };
@@ -138,7 +137,7 @@ double link_use(const Model& model, const Results& results, PortId port) {
 }
 
 Value summary_value(const Model& model, const Results& results) {
-  Value summary = Value::table({{"version", results_version},
+  Value summary = Value::table({{"version", result_version},
                                 {"status", to_text(results.status)},
                                 {"end_us", microseconds(results.end)},
                                 {"ideal_us", microseconds(results.ideal_end)},

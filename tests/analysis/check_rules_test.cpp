@@ -195,6 +195,30 @@ TEST(CheckRules, UnreachableHostsAreNamed) {
   EXPECT_THAT(found("unreachable", "topology = { kind = 'custom', hosts = 2, links = [[0, 1]] }"), IsEmpty());
 }
 
+TEST(CheckRules, HostsThatFaultsCutOffAreNamed) {
+  const auto cut = [](const std::string& faults, const std::string& down = "[]") {
+    return found("unreachable", "fault = [" + faults + "]\n" + clos, {"topology.down=" + down});
+  };
+  const std::string uplink = "{ kind = 'link-down', link = ['leaf1', 'spine0'] }";
+  EXPECT_THAT(cut(uplink), IsEmpty());
+
+  const std::vector<Finding> dead_leaf = cut("{ kind = 'switch-down', switch = 'leaf1', at = '1ms' }");
+  ASSERT_EQ(dead_leaf.size(), 1);
+  EXPECT_EQ(dead_leaf[0].severity, error);
+  EXPECT_THAT(dead_leaf[0].where, ElementsAre(HasSubstr(":1:"), "host4", "host5", "host6", "host7"));
+
+  // Both uplinks are down only while the two outages overlap.
+  const std::string outage = "{ kind = 'link-down', link = ['leaf1', 'spine0'], at = '1ms', duration = '2ms' }, ";
+  const std::vector<Finding> overlap = cut(outage + "{ kind = 'switch-down', switch = 'spine1', at = '2ms' }");
+  ASSERT_EQ(overlap.size(), 1);
+  EXPECT_EQ(overlap[0].severity, Severity::warning);
+  EXPECT_THAT(overlap[0].message, AllOf(StartsWith("host4"), HasSubstr("at 2 ms"), HasSubstr("12 hosts")));
+  EXPECT_THAT(cut(outage + "{ kind = 'switch-down', switch = 'spine1', at = '4ms' }"), IsEmpty());
+
+  // A host that is cut off from the start is not blamed on the fault as well.
+  EXPECT_EQ(cut(uplink, "[['host5', 'leaf1']]").size(), 1);
+}
+
 TEST(CheckRules, TheFrontEndIsANetworkApart) {
   const std::string toml =
       "[topology]\nkind = 'rail'\nservers = 3\ngpus_per_server = 4\nfront_end = { storage = 2, hosts_per_leaf = 2 }\n";

@@ -66,7 +66,7 @@ class SweepTest(ProgramTest):
         self.assertEqual([reused("--seeds", 2), reused(), reused()], [0, 2, 3])
         first, second, _ = sorted((self.folder / "out/runs").iterdir())
         first.write_text(first.read_text()[:100])
-        second.write_text(json.dumps({**json.loads(second.read_text()), "version": 99}))
+        second.write_text(json.dumps({**json.loads(second.read_text()), "digest": "0"}))
         self.assertEqual(reused(), 1)
         self.assertEqual(reused("--set", "nic.cc=none"), 0)
         self.write("f.csv", "src,dst,bytes,start_us\n0,1,2000,0\n")

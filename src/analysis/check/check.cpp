@@ -18,8 +18,7 @@ struct Rule {
 };
 
 std::vector<Rule> all_rules() {
-  return {{check_reachability, true, {"unreachable"}},
-          {check_flow_control, true, {"pfc-mismatch", "pause-and-pfc"}},
+  return {{check_flow_control, true, {"pfc-mismatch", "pause-and-pfc"}},
           {check_classes, true, {"lossy-class", "class-mismatch"}},
           {check_mtu, true, {"mtu"}},
           {check_headroom, true, {"headroom"}},
@@ -38,7 +37,8 @@ CheckResult apply_rules(const Model& model, const CheckOptions& options, bool be
   constexpr std::int64_t work_before_run = 200'000'000, usual_work = 2'000'000'000;
   const Value& table = model.scenario.check;
   const auto settings = read_settings<CheckSettings>(table, "check");
-  std::vector<std::string> ids = {"deadlock-cycle", "transient-cycle", "bounce-limit", "search-incomplete"};
+  std::vector<std::string> ids = {"deadlock-cycle", "transient-cycle", "bounce-limit", "search-incomplete",
+                                  "unreachable"};
   for (const Rule& rule : all_rules()) ids.insert(ids.end(), rule.ids.begin(), rule.ids.end());
   for (const Finding& finding : model.fabric.findings) ids.push_back(finding.rule);
   Flaws flaws(model.fabric, settings.waive, ids);
@@ -52,6 +52,7 @@ CheckResult apply_rules(const Model& model, const CheckOptions& options, bool be
   } else if (work <= work_before_run) {
     search_deadlocks(survey, 0, work_before_run / 4 / work, result, flaws);
   }
+  check_reachability(survey, before_run ? 0 : max_cases, flaws);
   for (const Rule& rule : all_rules()) {
     if (rule.finds_errors || !before_run) rule.apply(survey, flaws);
   }

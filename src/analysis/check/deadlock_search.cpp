@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "analysis/check/dependencies.hpp"
+#include "analysis/check/fault_states.hpp"
 #include "analysis/check/symmetry.hpp"
 #include "core/quantity_text.hpp"
 #include "core/text.hpp"
@@ -36,54 +37,24 @@ std::vector<PortId> examine(const Survey& survey, const Routes& before, const Ro
   return converged.turn_lossy;
 }
 
-// The links and switches that the scenario's faults have taken down so far.
-class Outages {
- public:
-  explicit Outages(const Fabric& fabric)
-      : fabric_(fabric), link_up_(live_ports(fabric)), node_down_(fabric.node_count()) {}
-
-  void apply(const FaultEvent& event) {
-    for (const PortId port : event.links) link_up_[port] = link_up_[fabric_.ports[port].peer] = !event.begins;
-    for (const NodeId node : event.nodes) node_down_[node] = event.begins;
-  }
-
-  std::vector<bool> live() const {
-    std::vector<bool> live = link_up_;
-    for (PortId port = 0; port < live.size(); ++port) {
-      if (live[port] && (node_down_[fabric_.ports[port].node] || node_down_[fabric_.peer_node(port)]))
-        live[port] = false;
-    }
-    return live;
-  }
-
- private:
-  const Fabric& fabric_;
-  std::vector<bool> link_up_, node_down_;
-};
-
 void search_faults(const Survey& survey, std::int64_t max_cases, CheckResult& result, std::vector<PortId>& turn_lossy) {
   const Fabric& fabric = survey.fabric;
-  const std::vector<FaultEvent>& events = survey.model.faults;
-  if (std::ranges::none_of(events, &FaultEvent::changes_routes)) return;
-  Outages outages(fabric);
-  std::vector<bool> before = live_ports(fabric);
-  std::set<std::vector<bool>> seen = {before};
-  for (std::size_t i = 0; i < events.size() && !result.cycle; ++i) {
-    if (events[i].changes_routes()) outages.apply(events[i]);
-    if (i + 1 < events.size() && events[i + 1].at == events[i].at) continue;
-    const std::vector<bool> earlier = std::exchange(before, outages.live()), live = before;
-    if (!seen.insert(live).second) continue;
+  for_each_fault_state(survey.model, [&](const FaultState& state) {
     result.search.all_faults = result.search.examined < max_cases;
-    if (!result.search.all_faults) return result.deadlock_free.reset();
+    if (!result.search.all_faults) {
+      result.deadlock_free.reset();
+      return false;
+    }
     Links failed;
-    for (PortId port = 0; port < live.size(); ++port) {
-      if (fabric.ports[port].is_live() && !live[port] && port < fabric.ports[port].peer) failed.push_back(port);
+    for (PortId port = 0; port < state.live.size(); ++port) {
+      if (fabric.ports[port].is_live() && !state.live[port] && port < fabric.ports[port].peer) failed.push_back(port);
     }
     const RoutingMode mode = fabric.routing.mode;
     const std::vector<PortId> lossy =
-        examine(survey, {fabric, mode, earlier}, {fabric, mode, live}, failed, true, result);
+        examine(survey, {fabric, mode, state.before}, {fabric, mode, state.live}, failed, true, result);
     turn_lossy.insert(turn_lossy.end(), lossy.begin(), lossy.end());
-  }
+    return !result.cycle;
+  });
 }
 
 // Every combination of k + 1 links is a combination of k and one more, so it is the mirror image of one that extends
@@ -208,7 +179,7 @@ void search_deadlocks(const Survey& survey, int failures, std::int64_t max_cases
   result.deadlock_free = true;
   result.search.failures = failures;
   if (!now.cycle.empty()) result.cycle = {std::move(now.cycle)};
-  search_faults(survey, max_cases, result, now.turn_lossy);
+  if (!result.cycle) search_faults(survey, max_cases, result, now.turn_lossy);
   report_lossy_bounces(fabric, now.turn_lossy, flaws);
   if (!result.cycle && result.search.all_faults && failures > 0) search_failures(survey, max_cases, result);
   if (result.cycle) {

@@ -1,4 +1,4 @@
-// Rules about the routes: who can reach whom, and what a choice of paths does to a flow.
+// Rules about what a choice of paths does to a flow.
 
 #include <fmt/core.h>
 
@@ -24,96 +24,6 @@ std::vector<HostId> go_back_n_hosts(const Fabric& fabric) {
     if (fabric.nic(host).recovery == Recovery::go_back_n) hosts.push_back(host);
   }
   return hosts;
-}
-
-// Hosts of one tenant that hang on the same switches.
-struct HostClass {
-  std::vector<HostId> hosts;
-  std::vector<NodeId> switches;
-  std::uint32_t route_class = 0;
-};
-
-std::vector<NodeId> switches_of(const Fabric& fabric, HostId host) {
-  std::vector<NodeId> switches;
-  for (const PortId port : fabric.ports_of(host)) {
-    if (fabric.ports[port].is_live() && !fabric.is_host(fabric.peer_node(port)))
-      switches.push_back(fabric.peer_node(port));
-  }
-  return switches;
-}
-
-std::vector<HostClass> host_classes(const Fabric& fabric, const std::vector<HostId>& hosts) {
-  std::vector<HostClass> classes;
-  std::map<std::uint32_t, std::size_t> known;
-  for (const HostId host : hosts) {
-    const auto [found, is_new] = known.try_emplace(fabric.routes.destinations()[host].class_id, classes.size());
-    if (is_new) classes.push_back({{}, switches_of(fabric, host), found->first});
-    classes[found->second].hosts.push_back(host);
-  }
-  return classes;
-}
-
-bool reaches(const Routes& routes, const std::vector<NodeId>& switches, const HostClass& to) {
-  return std::ranges::any_of(switches,
-                             [&](NodeId node) { return routes.row(node)[to.route_class] != Routes::unreachable; });
-}
-
-// In a rail-only fabric a packet can change rails inside its server.
-std::vector<NodeId> switches_of_server(const Fabric& fabric, HostId host) {
-  if (host >= fabric.gpu_count()) return switches_of(fabric, host);
-  std::vector<NodeId> switches;
-  const HostId first = host - host % fabric.gpus_per_server;
-  for (HostId mate = first; mate < first + fabric.gpus_per_server; ++mate) {
-    for (const NodeId node : switches_of(fabric, mate)) switches.push_back(node);
-  }
-  return switches;
-}
-
-// A host on no switch reaches only the hosts that it is cabled to.
-std::vector<HostId> cut_off(const Fabric& fabric, const HostClass& detached, std::size_t tenant_size) {
-  std::vector<HostId> hosts;
-  for (const HostId host : detached.hosts) {
-    std::set<NodeId> peers;
-    for (const PortId port : fabric.ports_of(host)) {
-      if (fabric.ports[port].is_live()) peers.insert(fabric.peer_node(port));
-    }
-    if (peers.size() + 1 < tenant_size) hosts.push_back(host);
-  }
-  return hosts;
-}
-
-void check_tenant(const Fabric& fabric, const std::vector<HostId>& hosts, Flaws& flaws) {
-  const std::vector<HostClass> classes = host_classes(fabric, hosts);
-  const std::string advice = "Add a link, or take one out of topology.down.";
-  for (const HostClass& own : classes) {
-    if (own.switches.empty()) {
-      flaws.at_nodes(
-          {.rule = "unreachable", .variant = "detached", .message = "no live link leads to a switch", .advice = advice},
-          cut_off(fabric, own, hosts.size()));
-      continue;
-    }
-    const std::vector<NodeId> relays = switches_of_server(fabric, own.hosts.front());
-    std::int64_t missed = 0;
-    HostId example = no_id;
-    bool relayed = true;
-    for (const HostClass& to : classes) {
-      if (to.switches.empty() || reaches(fabric.routes, own.switches, to)) continue;
-      missed += std::ssize(to.hosts);
-      if (!relayed) continue;
-      relayed = reaches(fabric.routes, relays, to);
-      if (!relayed || example == no_id) example = to.hosts.front();
-    }
-    if (missed == 0) continue;
-    const bool up_down = fabric.routing.mode == RoutingMode::up_down;
-    flaws.at_nodes({.severity = relayed ? Severity::note : Severity::error,
-                    .rule = "unreachable",
-                    .size = missed,
-                    .message = fmt::format("no {}route leads to {}, such as {}{}", up_down ? "up-down " : "",
-                                           counted(missed, "host"), fabric.nodes[example].name,
-                                           relayed ? ", except from another GPU of the server" : ""),
-                    .advice = relayed ? "Traffic between rails must cross the scale-up interconnect." : advice},
-                   own.hosts);
-  }
 }
 
 // The least and the most time from each switch to one class of hosts.
@@ -180,14 +90,6 @@ bool hash_alike(const BalanceSettings& a, const BalanceSettings& b) {
 }
 
 }  // namespace
-
-void check_reachability(const Survey& survey, Flaws& flaws) {
-  const std::vector<std::uint32_t>& tenant_of = survey.model.tenants.of_host;
-  std::map<std::pair<std::uint32_t, bool>, std::vector<HostId>> tenants;  // the front end is a network apart
-  for (HostId host = 0; host < survey.fabric.host_count; ++host)
-    tenants[{tenant_of.empty() ? 0 : tenant_of[host], host >= survey.fabric.gpu_count()}].push_back(host);
-  for (const auto& [tenant, hosts] : tenants) check_tenant(survey.fabric, hosts, flaws);
-}
 
 void check_reordering(const Survey& survey, Flaws& flaws) {
   const Fabric& fabric = survey.fabric;

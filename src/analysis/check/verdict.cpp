@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "analysis/check/deadlock_search.hpp"
+#include "core/result_version.hpp"
 #include "core/text.hpp"
 #include "simulation/model.hpp"
 
@@ -51,7 +52,8 @@ std::string deadlock_text(const CheckResult& result) {
 
 Value to_value(const CheckResult& result, const Model& model) {
   const FailureSearch& search = result.search;
-  return Value::table({{"deadlock_free", result.deadlock_free ? Value(*result.deadlock_free) : Value()},
+  return Value::table({{"version", result_version},
+                       {"deadlock_free", result.deadlock_free ? Value(*result.deadlock_free) : Value()},
                        {"routing", model.fabric.routing.mode == RoutingMode::up_down ? "up-down" : "shortest"},
                        {"search", Value::table({{"failures", search.failures},
                                                 {"complete_up_to", search.complete_up_to},

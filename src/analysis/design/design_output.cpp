@@ -6,6 +6,7 @@
 
 #include "core/csv.hpp"
 #include "core/quantity_text.hpp"
+#include "core/result_version.hpp"
 #include "core/table.hpp"
 #include "core/text.hpp"
 #include "core/toml.hpp"
@@ -113,7 +114,8 @@ Value to_value(const Design& design, const Bill& bill) {
     lines.push(
         Value::table({{"item", line.item}, {"count", line.count}, {"price", line.price ? *line.price : Value()}}));
   }
-  return Value::table({{"servers", design.request.servers},
+  return Value::table({{"version", result_version},
+                       {"servers", design.request.servers},
                        {"tiers", design.tiers.size()},
                        {"pods", design.pods},
                        {"leaves", switches_in(design, 0)},

@@ -8,6 +8,7 @@
 #include "core/json.hpp"
 #include "core/limits.hpp"
 #include "core/quantity_text.hpp"
+#include "core/result_version.hpp"
 #include "core/text.hpp"
 #include "simulation/model.hpp"
 #include "simulation/simulate.hpp"
@@ -121,7 +122,7 @@ int busbw(const Arguments& arguments) {
   if (op == "barrier") throw InputError(entry["op"].place, "a barrier has no size to sweep", "use nodrop run");
   const bool as_json = arguments.has("--json");
 
-  Value document = Value::table({{"op", op}, {"ranks", 0}, {"rows", Value::list()}});
+  Value document = versioned(Value::table({{"op", op}, {"ranks", 0}, {"rows", Value::list()}}));
   int status = fine;
   double sum = 0;
   for (const BandwidthRow& wanted : rows_wanted(arguments, log)) {

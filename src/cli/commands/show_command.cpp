@@ -1,5 +1,6 @@
 #include "cli/command.hpp"
 #include "core/json.hpp"
+#include "core/result_version.hpp"
 #include "fabric/describe.hpp"
 #include "simulation/model.hpp"
 
@@ -10,7 +11,7 @@ Command show_command() {
             const Model model(load_scenario(arguments));
             const Fabric& fabric = model.fabric;
             warn(fabric.findings);
-            print(arguments.has("--json") ? json_text(to_value(fabric)) : to_text(fabric));
+            print(arguments.has("--json") ? json_text(versioned(to_value(fabric))) : to_text(fabric));
             return fine;
           }};
 }

@@ -6,6 +6,7 @@
 
 #include "core/ids.hpp"
 #include "core/json.hpp"
+#include "core/result_version.hpp"
 #include "core/text.hpp"
 #include "formats/config/names.hpp"
 
@@ -70,6 +71,10 @@ void OriginWriter::add_port(const PortConfig& port, const Settings& resolved) {
   text_ += fmt::format("{}\n \"{}\":{{\"line\":{}{}}}", has_ports_ ? "," : "", port.name,
                        origin_text({std::max(port.origin.line, 0), port.origin.file}), lines_of(resolved));
   has_ports_ = true;
+}
+
+std::string OriginWriter::text() const {
+  return fmt::format("{{\"version\":{},\"switches\":{{{}{}}}}}\n", result_version, text_, text_.empty() ? "" : "}}\n");
 }
 
 Place origin_of(const Value& entry, const std::string& port, const Setting* setting) {

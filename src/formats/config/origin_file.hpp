@@ -7,7 +7,7 @@
 #include "core/value.hpp"
 #include "formats/config/model.hpp"
 
-// The JSON file beside an imported scenario that remembers where each value was written. For each switch it holds
+// The JSON file beside an imported scenario that remembers where each value was written. Each of its "switches" holds
 // "dialect", "files", "lines" and "ports"; "lines" and each port map a scenario key, with its priority where it has
 // one, to a line of the first file or to [file, line]. A value is left out if the one for the priority before it shares
 // its line.
@@ -18,7 +18,7 @@ class OriginWriter {
   // A switch, and then its ports, with their resolved settings.
   void add_switch(const SwitchConfig& config, const Settings& resolved);
   void add_port(const PortConfig& port, const Settings& resolved);
-  std::string text() const { return '{' + text_ + (text_.empty() ? "}\n" : "}}\n}\n"); }
+  std::string text() const;
 
  private:
   std::string text_;

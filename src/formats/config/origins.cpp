@@ -8,6 +8,7 @@
 
 #include "core/files.hpp"
 #include "core/json.hpp"
+#include "core/result_version.hpp"
 #include "core/text.hpp"
 #include "core/toml.hpp"
 #include "fabric/profile.hpp"
@@ -187,7 +188,8 @@ void point_at_configurations(const Scenario& scenario, const Fabric& fabric, std
   if (scenario.origins.is_null() || findings.empty()) return;
   const std::string path = scenario.path_of(scenario.origins);
   if (!file_exists(path)) return;
-  configs::Pointer pointer(scenario, fabric, parse_json(read_text(path, scenario.origins.place), path));
+  refuse_newer_results(path);
+  configs::Pointer pointer(scenario, fabric, parse_json(read_text(path, scenario.origins.place), path)["switches"]);
   for (Finding& finding : findings) pointer.point(finding);
 }
 

@@ -1,4 +1,5 @@
 #include "core/files.hpp"
+#include "core/result_version.hpp"
 #include "core/text.hpp"
 #include "fabric/fabric.hpp"
 #include "workload/flows/flow_list.hpp"
@@ -11,6 +12,8 @@ struct CsvKeys {
   static void declare(Parameters& /*p*/) {}
 
   static std::unique_ptr<Traffic> build(const TraceFile& file, const TrafficContext& context) {
+    // The flows.csv of a run has the version of its summary.
+    if (file_name(file.path) == "flows.csv") refuse_newer_results(path_beside(file.path, "summary.json"));
     const std::string text = decode_text(file.bytes, file.path);
     return flow_list_traffic(read_flow_table(text, file.path, context.fabric, context.message.priority), context);
   }
