@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "analysis/hash_collisions.hpp"
 #include "analysis/slow_flows.hpp"
 #include "fabric/profile.hpp"
 #include "scenario/nic_settings.hpp"
@@ -20,9 +21,8 @@ bool follows_static_hash(const Model& model) {
            profile->settings->tunnel.shows_flows();
   };
   const auto keeps_port = [](const auto& nic) { return nic->entropy == Entropy::queue_pair; };
-  const auto splits = [](const Value& entry) { return !entry["qps"].is_null() && entry["qps"].text() != "1"; };
   return std::ranges::all_of(fabric.profiles, hashes) && std::ranges::all_of(fabric.nics, keeps_port) &&
-         std::ranges::none_of(model.scenario.traffic.items(), splits) &&
+         std::ranges::none_of(model.scenario.traffic.items(), splits_messages) &&
          std::ranges::none_of(model.faults, &FaultEvent::changes_routes);
 }
 

@@ -6,6 +6,7 @@
 #include <array>
 
 #include "analysis/congestion.hpp"
+#include "core/quantity_text.hpp"
 #include "core/text.hpp"
 #include "scenario/nic_settings.hpp"
 #include "scenario/switch_settings.hpp"
@@ -107,11 +108,37 @@ void explain_timeouts(Results& results) {
   }
 }
 
+// The ideal time has the stragglers too, so nothing else would tell of them.
+void explain_stragglers(const Model& model, Results& results) {
+  for (std::size_t entry = 0; entry < results.traffic.size(); ++entry) {
+    const TrafficResult& job = results.traffic[entry];
+    std::vector<const RankActivity*> ranks;
+    for (const RankActivity& rank : job.activity.ranks) {
+      if (rank.compute > Time{}) ranks.push_back(&rank);
+    }
+    if (!job.finished || ranks.empty()) continue;
+    std::ranges::stable_sort(ranks, std::greater{}, &RankActivity::compute);
+    const Time median = ranks[ranks.size() / 2]->compute, most = ranks.front()->compute;
+    const Time limit = median + std::max(median / 10, job.time / 20);
+    if (most <= limit) continue;
+    Finding& finding = results.findings.emplace_back(Finding{
+        Severity::warning,
+        "straggler",
+        fmt::format("In {}, {} computed for {}, {:.2f} times as long as the median rank. No network can win that back.",
+                    model.workload[entry]->name, model.fabric.nodes[ranks.front()->host].name, rounded_text(most),
+                    most / median),
+        {},
+        "replace the slow GPUs, or share the work more evenly"});
+    for (std::size_t i = 0; i < ranks.size() && i < 100 && ranks[i]->compute > limit; ++i)
+      finding.where.push_back(model.fabric.nodes[ranks[i]->host].name);
+  }
+}
+
 // Then slow flows cost nothing: they were hidden behind compute, or had to share a link anyway.
 bool is_near_ideal(const Model& model, const Results& results) {
   if (results.status != Status::completed) return false;
   for (std::size_t entry = 0; entry < model.workload.size(); ++entry) {
-    const std::optional<Time>& ideal = model.workload[entry]->ideal_time;
+    const std::optional<Time>& ideal = results.traffic[entry].ideal;
     if (ideal && results.traffic[entry].time > ideal->scaled(1.05)) return false;
   }
   return results.end <= results.ideal_end.scaled(1.05);
@@ -139,6 +166,7 @@ void explain(const Model& model, Results& results, std::span<const FlowRecord> s
     const std::vector<Finding> held_back = held_back_findings(congestion);
     append(results.findings, names_a_link || !held_back.empty() ? held_back : queueing_findings(congestion));
   }
+  explain_stragglers(model, results);
   append(results.findings, model.fabric.findings);
   std::ranges::stable_sort(results.findings, {}, &Finding::severity);
 }

@@ -6,6 +6,7 @@
 #include <tuple>
 
 #include "analysis/congestion.hpp"
+#include "analysis/hash_collisions.hpp"
 #include "analysis/slow_flows.hpp"
 #include "core/quantity_text.hpp"
 #include "core/text.hpp"
@@ -17,8 +18,6 @@ namespace {
 
 using Trip = Congestion::Trip;
 using Trips = Congestion::Trips;
-
-constexpr double least_slowdown = 1.25;
 
 // The most hosts that were at one end of the flows at the same time, and the most that their links could carry.
 struct Crowd {
@@ -137,6 +136,21 @@ class Bottleneck {
         "raise topology.uplink_speed or add spines, or place hosts that talk under one leaf");
   }
 
+  // A switch that sees only its own links cannot keep flows from several others off one link further on.
+  std::optional<Finding> imbalance() const {
+    if (fabric_.is_host(fabric_.peer_node(port_))) return std::nullopt;
+    const auto use = [&](PortId port) { return link_use(congestion_.model, congestion_.results, port); };
+    PortId emptier = port_;
+    for (const PortId link : fellow_links(fabric_, port_)) {
+      if (use(link) < use(emptier)) emptier = link;
+    }
+    if (use(port_) < 0.5 || use(port_) < 1.5 * use(emptier)) return std::nullopt;
+    return finding("imbalance",
+                   fmt::format("it was in use for {:.0f}% of the run, and {} beside it for {:.0f}%", 100 * use(port_),
+                               fabric_.link_label(emptier), 100 * use(emptier)),
+                   R"(use more queue pairs (qps), or switch.balance.mode = "spray" with nic.recovery = "selective")");
+  }
+
   Finding queueing() const {
     const PortCounters& counters = congestion_.results.ports[port_];
     Finding result =
@@ -205,7 +219,7 @@ std::vector<const Congestion::Suspect*> main_suspects(const Congestion& congesti
   std::vector<const Congestion::Suspect*> suspects;
   for (const Congestion::Suspect& suspect : congestion.suspects()) {
     if (suspect.delay < congestion.suspects().front().delay / 4) break;
-    if (joint_slowdown(suspect.trips) >= least_slowdown) suspects.push_back(&suspect);
+    if (joint_slowdown(suspect.trips) >= notable_ratio) suspects.push_back(&suspect);
   }
   return suspects;
 }
@@ -246,7 +260,9 @@ std::vector<Finding> bottleneck_findings(const Congestion& congestion) {
 
 std::vector<Finding> queueing_findings(const Congestion& congestion) {
   for (const Congestion::Suspect* suspect : main_suspects(congestion)) {
-    if (!is_senders_link(congestion, *suspect)) return {Bottleneck(congestion, *suspect).queueing()};
+    if (is_senders_link(congestion, *suspect)) continue;
+    const Bottleneck link(congestion, *suspect);
+    return {link.imbalance().value_or(link.queueing())};
   }
   return {};
 }

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cmath>
 
 #include "core/quantity_text.hpp"
 #include "core/table.hpp"
@@ -50,6 +51,10 @@ void describe_figures(const Value& figures, const std::string& prefix, bool in_u
   }
 }
 
+std::string goodput_text(double gbps) {
+  return (gbps < 1000 ? fmt::format("{:.1f}", gbps) : with_commas(std::llround(gbps))) + " Gb/s";
+}
+
 std::string traffic_text(const Model& model, const Results& results) {
   constexpr std::size_t most = 8;
   Table table{{"traffic", "time", "goodput", "flows", "median flow", "slowest flow"}};
@@ -60,9 +65,8 @@ std::string traffic_text(const Model& model, const Results& results) {
       return result.flows.time.count() > 0 ? rounded_text(Time{ps}) : "-";
     };
     table.rows.push_back({model.workload[entry]->name, rounded_text(result.time),
-                          fmt::format("{:.1f} Gb/s", gbps(result.flows.acknowledged, result.time)),
-                          with_commas(result.flows.total), flow_time(result.flows.time.quantile(0.5)),
-                          flow_time(result.flows.time.max())});
+                          goodput_text(gbps(result.flows.acknowledged, result.time)), with_commas(result.flows.total),
+                          flow_time(result.flows.time.quantile(0.5)), flow_time(result.flows.time.max())});
     std::vector<std::string> parts;
     describe_figures(result.figures, "", false, parts);
     if (!parts.empty())
@@ -123,7 +127,8 @@ std::string verdict_text(const Results& results) {
     case Status::interrupted: return "interrupted at " + end;
     case Status::completed: break;
   }
-  if (results.flows.total == 0 && results.end == Time{}) return "there is no traffic to run";
+  if (results.flows.total == 0 && results.end == Time{})
+    return "there is no traffic to run: add [[traffic]], or --workload FILE";
   if (results.ideal_end == Time{}) return "completed in " + end;
   return fmt::format("completed in {}, {:.2f} times the ideal {}", end, results.end / results.ideal_end,
                      rounded_text(results.ideal_end));
@@ -148,7 +153,8 @@ std::string terminal_summary(const Model& model, const Results& results) {
   text += traffic_text(model, results) + worst_ports_text(model, results);
   if (!results.findings.empty()) text += '\n';
   for (const Finding& finding : results.findings) text += to_text(finding);
-  const std::string ranks = results.cost.ranks.empty() ? "" : fmt::format("{} MPI ranks of ", results.cost.ranks.size());
+  const std::string ranks =
+      results.cost.ranks.empty() ? "" : fmt::format("{} MPI ranks of ", results.cost.ranks.size());
   return text + fmt::format("\nSimulated {} in {:.2f} s on {}{}.\n", counted(hops, "packet-hop"), results.cost.wall_s,
                             ranks, counted(results.cost.threads, "thread"));
 }

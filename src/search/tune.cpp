@@ -4,16 +4,14 @@
 
 #include <algorithm>
 #include <cmath>
-#include <filesystem>
 
 #include "analysis/check/check.hpp"
 #include "analysis/expect.hpp"
-#include "core/files.hpp"
 #include "core/limits.hpp"
 #include "core/quantity_text.hpp"
 #include "core/text.hpp"
-#include "core/toml.hpp"
 #include "search/tune_judge.hpp"
+#include "search/workload_file.hpp"
 #include "simulation/model.hpp"
 
 namespace nodrop {
@@ -24,37 +22,6 @@ constexpr double least_gain_percent = 0.5;  // less is not worth a change to a f
 constexpr double cost_of_no_matter = 0.001;
 
 struct Interrupted {};
-
-// The work that another file describes, on this scenario's fabric.
-Scenario with_work_of(const Scenario& scenario, const Value& path, std::vector<Finding>& findings) {
-  const std::vector<std::string> work = {"traffic", "fault", "stop", "expect"};
-  const Value other = parse_toml(read_text(path.text(), path.place), path.text());
-  Value document = scenario.document;
-  for (const std::string& key : work) document.erase(key);
-  std::vector<std::string> ignored;
-  for (const auto& [key, value] : other.members()) {
-    if (std::ranges::count(work, key) > 0) {
-      document.set(key, value);
-    } else if (!(value == scenario.document[key])) {
-      ignored.push_back(key);
-    }
-  }
-  if (other["traffic"].is_null()) throw InputError(path.place, in_quotes(path.text()) + " has no [[traffic]]");
-  if (!ignored.empty()) {
-    findings.push_back({Severity::warning,
-                        "unused-key",
-                        fmt::format("a workload runs on the fabric of {}, so its own {} had no effect", scenario.file,
-                                    abridged(ignored, 6)),
-                        {path.text()}});
-  }
-  const auto make_absolute = [&](Value& name) { name = std::filesystem::absolute(scenario.path_of(name)).string(); };
-  for (const char* key : {"presets", "origins"}) {
-    Value* names = document.find(key);
-    if (names != nullptr && names->is_string()) make_absolute(*names);
-    if (names != nullptr) std::ranges::for_each(names->items(), make_absolute);
-  }
-  return make_scenario(document, path.text());
-}
 
 // A misspelt key would otherwise only spoil every candidate.
 void refuse_if_no_value_fits(const Scenario& scenario, const Axis& axis) {
@@ -81,11 +48,11 @@ class Tuner {
         workloads_{model.scenario} {
     result_.goal = judge_.goal;
     for (const Value& path : settings.workloads.items())
-      workloads_.push_back(with_work_of(model.scenario, path, result_.findings));
+      workloads_.push_back(with_workload(model.scenario, path, {}, result_.findings));
     for (const Scenario& workload : workloads_) {
       const Model loaded(workload);
       if (loaded.workload.empty())
-        throw InputError({workload.file}, "there is no traffic to tune for", "add [[traffic]]");
+        throw InputError({workload.file}, "there is no traffic to tune for", "add [[traffic]], or --workload FILE");
       check_expectations(loaded);
       read_goal(settings.goal, loaded);
       for (const Axis& axis : settings.axes) refuse_if_no_value_fits(workload, axis);
@@ -299,8 +266,15 @@ std::vector<std::string> Tuning::assignments() const {
 }
 
 Tuning tune(const Scenario& scenario, const TuneSettings& settings, const WorkerOptions& options) {
-  const Model model(scenario);
-  Tuning tuning = Tuner(model, settings, options).run();
+  // For a bare fabric, the first workload stands in for the scenario's own traffic.
+  TuneSettings rest = settings;
+  std::vector<Value>& others = rest.workloads.items();
+  std::vector<Finding> findings;
+  const bool is_bare = scenario.traffic.items().empty() && !others.empty();
+  const Model model(is_bare ? with_workload(scenario, others.front(), {}, findings) : scenario);
+  if (is_bare) others.erase(others.begin());
+  Tuning tuning = Tuner(model, rest, options).run();
+  tuning.findings.insert(tuning.findings.begin(), findings.begin(), findings.end());
   tuning.approximate = options.approximate;
   return tuning;
 }

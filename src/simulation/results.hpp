@@ -33,8 +33,9 @@ struct FlowFigures {
 struct TrafficResult {
   FlowFigures flows;
   bool finished = false;
-  Time time;      // from its start to its end, or to the run's
-  Value figures;  // the kind's own
+  Time time;                  // from its start to its end, or to the run's
+  std::optional<Time> ideal;  // alone on a perfect network, where its kind knows that; 0 if not worked out
+  Value figures;              // the kind's own
   Activity activity;
 };
 

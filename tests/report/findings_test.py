@@ -56,6 +56,26 @@ class Findings(ProgramTest):
             outcomes.add(shared)
         self.assertEqual(outcomes, {True, False})
 
+    def test_flows_that_meet_beyond_a_local_balancer(self):
+        # Each sending leaf has one flow and four idle uplinks. On some seeds two of them choose the same spine.
+        scene = leaf_spine(3, 4, 2) + flow(0, 4, "4MB") + flow(2, 5, "4MB")
+        outcomes = set()
+        for seed in range(12):
+            summary = self.ask("run", self.write("s.toml", scene), *flags(f"seed={seed}", *PFC_ONLY[:1],
+                                                                          "switch.balance.mode=flow"))
+            shared = summary["slowdown"]["max"] > 1.5
+            places = [found["where"][0] for found in summary["findings"] if "beside it for 0%" in found["message"]]
+            self.assertEqual([place.endswith("to leaf2") for place in places], [True] * shared, summary["findings"])
+            outcomes.add(shared)
+        self.assertEqual(outcomes, {True, False})
+
+    def test_a_straggler_though_the_network_is_ideal(self):
+        scene = star(4) + traffic("training", name="job", model="resnet-50", compute="100ms")
+        self.assertEqual(self.findings(scene), [])
+        [found] = self.findings(scene, "traffic.job.stragglers=2", "traffic.job.straggler_slowdown=1.5")
+        self.assertEqual((found["rule"], found["where"]), ("straggler", ["host2"]))
+        self.assertIn("150 ms, 1.50 times", found["message"])
+
     def test_a_slow_host_among_healthy_ones(self):
         scene = leaf_spine(4, 4, 4) + traffic("permutation", shift=4, size="4MB")
         for settings in ((), PFC_ONLY, ["seed=2"]):
