@@ -1,0 +1,22 @@
+# The program, with the congestion control that CONTRIBUTING.md prints. Only that file and the list of algorithms are
+# compiled: the linker takes this list in place of the one in nodrop_nic.
+if(NODROP_SANITIZE)
+  return()  # no test drives a sanitized program
+endif()
+
+set(guide ${PROJECT_SOURCE_DIR}/CONTRIBUTING.md)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${guide})
+file(READ ${guide} text)
+if(NOT text MATCHES "```cpp\n(([^`]|`[^`])*)```")
+  message(FATAL_ERROR "CONTRIBUTING.md has no example in C++")
+endif()
+set(example ${CMAKE_CURRENT_BINARY_DIR}/aimd_cc.cpp)
+file(CONFIGURE OUTPUT ${example} CONTENT "@CMAKE_MATCH_1@" @ONLY)
+
+add_executable(nodrop_with_aimd ${example} $<TARGET_OBJECTS:nodrop>)
+set_target_properties(nodrop_with_aimd PROPERTIES UNITY_BUILD OFF)
+nodrop_list(with_aimd algorithm_kinds AlgorithmKind nic/cc/algorithm_kind.hpp
+  "${example};${PROJECT_SOURCE_DIR}/src/nic/*_cc.cpp")
+target_include_directories(nodrop_with_aimd PRIVATE $<TARGET_PROPERTY:nodrop_nic,INCLUDE_DIRECTORIES>)
+get_target_property(libraries nodrop LINK_LIBRARIES)
+target_link_libraries(nodrop_with_aimd PRIVATE ${libraries})
