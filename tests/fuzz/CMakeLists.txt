@@ -1,0 +1,22 @@
+# One libFuzzer program for all readers; scripts/fuzz runs it.
+if(NOT CMAKE_CXX_COMPILER_ID STREQUAL "Clang" OR NOT NODROP_SANITIZE MATCHES "address")
+  return()
+endif()
+
+# Only the rooms with readers count coverage, and without tracing comparisons, so that other tests keep their speed.
+foreach(room core scenario fabric formats workload analysis search live)
+  target_compile_options(nodrop_${room} PRIVATE -fsanitize-coverage=inline-8bit-counters,pc-table)
+endforeach()
+
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+add_executable(fuzz_readers ${sources})
+nodrop_group_by_folder(fuzz_readers ${sources})
+target_link_libraries(fuzz_readers PRIVATE test_support)
+target_link_options(fuzz_readers PRIVATE -fsanitize=fuzzer)
+
+# Each folder of seeds is named after a target.
+file(GLOB targets CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/seeds seeds/*)
+foreach(target ${targets})
+  add_test(NAME fuzz/${target}
+           COMMAND ${PROJECT_SOURCE_DIR}/scripts/fuzz ${target} --program $<TARGET_FILE:fuzz_readers> --runs 100)
+endforeach()
