@@ -1,4 +1,4 @@
-# One libFuzzer program for all readers; scripts/fuzz runs it.
+# One libFuzzer program for all readers; scripts/fuzz.py runs it.
 if(NOT CMAKE_CXX_COMPILER_ID STREQUAL "Clang" OR NOT NODROP_SANITIZE MATCHES "address")
   return()
 endif()
@@ -18,5 +18,5 @@ target_link_options(fuzz_readers PRIVATE -fsanitize=fuzzer)
 file(GLOB targets CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/seeds seeds/*)
 foreach(target ${targets})
   add_test(NAME fuzz/${target}
-           COMMAND ${PROJECT_SOURCE_DIR}/scripts/fuzz ${target} --program $<TARGET_FILE:fuzz_readers> --runs 100)
+           COMMAND ${PROJECT_SOURCE_DIR}/scripts/fuzz.py ${target} --program $<TARGET_FILE:fuzz_readers> --runs 100)
 endforeach()
