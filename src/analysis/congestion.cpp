@@ -137,16 +137,42 @@ void Congestion::find_roots() {
   }
 }
 
-PortId Congestion::culprit(const Trip& trip) const {
+// Among the links between switches on all routes from a switch to a host; no_id if there are none.
+PortId Congestion::longest_wait(NodeId node, HostId destination) {
+  const auto [known, is_new] =
+      longest_waits_.try_emplace({node, fabric.routes.destinations()[destination].class_id}, no_id);
+  PortId& longest = known->second;
+  if (!is_new) return longest;
+  for (const PortIndex index : fabric.routes.next_hops(fabric, node, destination)) {
+    const PortId next = fabric.nodes[node].first_port + index;
+    if (fabric.is_host(fabric.peer_node(next)) || results.ports[next].frames == 0) continue;
+    for (const PortId port : {next, longest_wait(fabric.peer_node(next), destination)}) {
+      if (port == no_id) continue;
+      if (longest == no_id || results.ports[port].mean_delay_us() > results.ports[longest].mean_delay_us())
+        longest = port;
+    }
+  }
+  return longest;
+}
+
+PortId Congestion::culprit(const Trip& trip) {
   const PortId most_paused = std::ranges::max(trip.path, {}, [&](PortId port) { return results.ports[port].paused; });
   if (results.ports[most_paused].paused > lost_time(trip.flow) / 4) return root_of(most_paused);
   if (faces_slow_host(trip.path.back())) return trip.path.back();
+  const auto has_queued = [&](PortId port) {
+    const PortCounters& counters = results.ports[port];
+    const Time frame = wire_time(fabric.nic(trip.flow.src).rdma_mtu, fabric.ports[port].speed);
+    return counters.marked + counters.dropped > 0 || counters.mean_delay_us() > microseconds(frame) / 2;
+  };
   const PortId slowest =
       std::ranges::max(trip.path, {}, [&](PortId port) { return results.ports[port].mean_delay_us(); });
-  const PortCounters& counters = results.ports[slowest];
-  const Time frame = wire_time(fabric.nic(trip.flow.src).rdma_mtu, fabric.ports[slowest].speed);
-  const bool queued = counters.marked + counters.dropped > 0 || counters.mean_delay_us() > microseconds(frame) / 2;
-  return queued ? slowest : trip.path.front();
+  if (has_queued(slowest)) return slowest;
+  // A balancer may have led the flow along another path than the hash's.
+  if (!paths_are_exact_ && trip.path.size() > 2) {
+    const PortId elsewhere = longest_wait(fabric.peer_node(trip.path.front()), trip.flow.dst);
+    if (elsewhere != no_id && has_queued(elsewhere)) return elsewhere;
+  }
+  return trip.path.front();
 }
 
 Time time_covered(Congestion::Trips trips) {

@@ -51,7 +51,8 @@ class Congestion {
   double backlog_ps(PortId port) const;
   PortId next_in_tree(PortId paused) const;
   void find_roots();
-  PortId culprit(const Trip& trip) const;
+  PortId longest_wait(NodeId node, HostId destination);
+  PortId culprit(const Trip& trip);
 
   bool paths_are_exact_;
   std::vector<bool> slowed_hosts_;
@@ -60,6 +61,7 @@ class Congestion {
   std::vector<std::pair<PortId, const Trip*>> crossings_;  // sorted
   std::vector<PortId> fullest_ports_;                      // by node
   std::map<PortId, PortId> roots_;
+  std::map<std::pair<NodeId, std::uint32_t>, PortId> longest_waits_;  // by switch and class of destinations
   std::vector<Suspect> suspects_;
 };
 

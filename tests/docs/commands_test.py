@@ -5,13 +5,16 @@ A page's blocks are taken in order, in one folder:
   sh     is run, unless `<!-- not run: REASON -->` stands before it. A command must end with status 0, or with the one
          that its comment gives as "exit status N". Commands that build, install, test or measure are left out.
   toml   is saved, if its first line is a comment with a file's name.
+  python is run, with the package that the build made.
   text   is output of the sh block before it. "..." stands for what is left out.
 """
 
 import os
 import re
+import shlex
 import shutil
 import subprocess
+import sys
 import unittest
 from pathlib import Path
 
@@ -21,6 +24,8 @@ from program import PROGRAM, ROOT, ProgramTest
 NEVER_RUN = re.compile(r"""(^|[;&|(]|\s-m)\s* (\w+=\S*\s+)* (python3?\s+)?
     ( (\S*/)?(make|cmake|cpack|ctest|ninja|pip3?|apt|apt-get|sudo|git|micromamba)(\s|$)
     | (\./)?(bench|scripts|\.ci)/ )""", re.X | re.M)
+MPI_ANYWHERE = {"OMPI_ALLOW_RUN_AS_ROOT": "1", "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1",
+                "OMPI_MCA_rmaps_base_oversubscribe": "1"}
 
 
 def is_whole(command):
@@ -47,7 +52,8 @@ def script_of(text):
         if not code.strip() or NEVER_RUN.search(code):
             continue
         stated = re.search(r"#.*exit status (\d+)", command)
-        script += f'{command}ended=$?; [ $ended = {stated[1] if stated else 0} ] || {{ echo "status $ended"; exit 1; }}\n'
+        status = stated[1] if stated else 0
+        script += f'{command}ended=$?; [ $ended = {status} ] || {{ echo "status $ended"; exit 1; }}\n'
     return script
 
 
@@ -64,7 +70,8 @@ def missing_from(output, shown):
 class Pages(ProgramTest):
     def shell(self, script, place):
         path = f"{Path(PROGRAM).resolve().parent}{os.pathsep}{os.environ['PATH']}"
-        done = subprocess.run(["bash", "-o", "pipefail", "-c", script], cwd=self.folder, env={**os.environ, "PATH": path},
+        settings = {**os.environ, **MPI_ANYWHERE, "PATH": path}
+        done = subprocess.run(["bash", "-o", "pipefail", "-c", script], cwd=self.folder, env=settings,
                               stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True,
                               timeout=600)
         self.assertEqual(done.returncode, 0, f"{place}:\n{done.stdout[-3000:]}")
@@ -81,6 +88,9 @@ class Pages(ProgramTest):
             if block.language == "sh":
                 script = "" if block.is_skipped else script_of(block.text)
                 output = self.shell(script, place) if script else None
+            elif block.language == "python":
+                package = Path(PROGRAM).resolve().parent / "python"
+                output = self.shell(shlex.join(["env", f"PYTHONPATH={package}", sys.executable, "-Bc", block.text]), place)
             elif block.language == "toml" and (named := re.match(r"# ([\w-]+\.toml)\b", block.text)):
                 self.write(named[1], block.text)
             elif block.language == "text" and output is not None:
@@ -88,7 +98,7 @@ class Pages(ProgramTest):
 
 
 for shown_page in PAGES:
-    if any(block.language == "sh" for block in blocks(shown_page)):
+    if any(block.language in ("sh", "python") for block in blocks(shown_page)):
         setattr(Pages, "test_" + shown_page.stem.replace("-", "_"), lambda self, page=shown_page: self.follow(page))
 
 

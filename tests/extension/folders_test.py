@@ -40,7 +40,8 @@ class Folders(unittest.TestCase):
         libraries = [folder for folder in FOLDERS if compilers[folder]]
         self.assertGreater(len(libraries), 10)
         for place, folder in enumerate(libraries):
-            self.assertEqual(visible_folders(compilers[folder]), libraries[:place + 1])
+            self.assertEqual(visible_folders(compilers[folder]),
+                             [seen for seen in libraries[:place + 1] if seen != "api" or seen == folder])
 
     def test_a_wrong_way_include_does_not_compile(self):
         def compiles(folder):
