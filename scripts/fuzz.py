@@ -25,7 +25,8 @@ def fuzz(target: str, options: argparse.Namespace, folder: Path) -> bool:
     corpus, log = folder / target, folder / f"{target}.log"
     corpus.mkdir(parents=True, exist_ok=True)
     command = [options.program, corpus, SEEDS / target, f"-artifact_prefix={folder}/{target}-", "-max_len=4096",
-               "-timeout=60", "-rss_limit_mb=2048", "-malloc_limit_mb=512", "-print_final_stats=1", "-reload=0"]
+               "-timeout=60", "-rss_limit_mb=2048", "-malloc_limit_mb=512", "-print_final_stats=1", "-reload=0",
+               "-entropic=0"]  # its bookkeeping takes longer than a reader
     if options.runs:
         command += [f"-runs={options.runs}", "-seed=1"]
     with log.open("w") as output, tempfile.TemporaryDirectory() as scratch:
@@ -53,14 +54,14 @@ def main() -> int:
     parser.add_argument("targets", nargs="*", metavar="TARGET", help=f"of {', '.join(targets)}; by default all")
     parser.add_argument("--seconds", type=float, default=300, help="of CPU time for each target")
     parser.add_argument("--runs", type=int, help="instead try this many inputs, from the seeds alone and repeatably")
-    parser.add_argument("--program", type=os.path.abspath, default=ROOT / "build-debug/tests/fuzz/fuzz_readers")
-    parser.add_argument("--folder", type=os.path.abspath, default=ROOT / "build-debug/fuzz",
+    parser.add_argument("--program", type=os.path.abspath, default=ROOT / "build-fuzz/tests/fuzz/fuzz_readers")
+    parser.add_argument("--folder", type=os.path.abspath, default=ROOT / "build-fuzz/inputs",
                         help="keeps each target's inputs, log and faults from one run to the next")
     options = parser.parse_args()
     if unknown := set(options.targets) - set(targets):
         parser.error(f"no target is called {', '.join(sorted(unknown))}")
     if not Path(options.program).exists():
-        parser.error("first run: cmake --preset debug && cmake --build build-debug --target fuzz_readers")
+        parser.error("first run: cmake --preset fuzz && cmake --build build-fuzz --target fuzz_readers")
     with tempfile.TemporaryDirectory() as empty:
         folder = Path(empty if options.runs else options.folder)
         return 0 if all([fuzz(target, options, folder) for target in options.targets or targets]) else 1

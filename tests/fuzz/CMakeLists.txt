@@ -3,9 +3,10 @@ if(NOT CMAKE_CXX_COMPILER_ID STREQUAL "Clang" OR NOT NODROP_SANITIZE MATCHES "ad
   return()
 endif()
 
-# Only the rooms with readers count coverage, and without tracing comparisons, so that other tests keep their speed.
+# Only the rooms with readers count coverage, and only the fuzz build traces comparisons, so that tests stay quick.
 foreach(room core scenario fabric formats workload analysis search live)
-  target_compile_options(nodrop_${room} PRIVATE -fsanitize-coverage=inline-8bit-counters,pc-table)
+  target_compile_options(nodrop_${room} PRIVATE -fsanitize-coverage=inline-8bit-counters,pc-table
+    $<$<CONFIG:Fuzz>:-fsanitize-coverage=trace-cmp>)
 endforeach()
 
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
