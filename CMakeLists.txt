@@ -16,7 +16,10 @@ find_package(fmt REQUIRED)
 find_package(tomlplusplus REQUIRED)
 find_package(nlohmann_json REQUIRED)
 find_package(CLI11 REQUIRED)
-set(npm_packages $ENV{CONDA_PREFIX}/lib/node_modules)  # see environment.yml
+set(npm_packages ${PROJECT_BINARY_DIR}/node_modules)
+if(DEFINED ENV{CONDA_PREFIX})
+  set(npm_packages $ENV{CONDA_PREFIX}/lib/node_modules)  # see environment.yml
+endif()
 
 # A room sees the headers and symbols of the rooms listed before it, and of no others.
 foreach(room core scenario fabric formats wire engine port switching nic workload simulation analysis search report api

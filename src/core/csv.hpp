@@ -32,6 +32,10 @@ class CsvReader {
   int line_ = 1;
 };
 
+// Takes out the marks that spreadsheets group thousands with. A single comma or point could be a decimal mark, so it
+// counts only before the other one, or in a number that must be whole.
+std::string without_thousands(const std::string& text, bool is_whole);
+
 // Users' text as a cell that a spreadsheet shows as text and never runs as a formula.
 std::string csv_cell(std::string_view text);
 

@@ -47,7 +47,12 @@ std::string decode_text(std::string_view bytes, const std::string& path) {
   for (std::size_t i = text->starts_with(mark) ? mark.size() : 0; i < text->size(); ++i) {
     const char c = (*text)[i];
     if (c == '\r' && (*text)[i + 1] == '\n') continue;
-    (*text)[kept++] = c == '\r' ? '\n' : c;
+    if (c == '\xc2' && (*text)[i + 1] == '\xa0') {  // a no-break space, as text from a web page has
+      (*text)[kept++] = ' ';
+      ++i;
+    } else {
+      (*text)[kept++] = c == '\r' ? '\n' : c;
+    }
   }
   text->resize(kept);
   return std::move(*text);

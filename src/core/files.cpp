@@ -52,11 +52,20 @@ std::string read_bytes(const std::string& path, const Place& named_at) {
   if (!file) throw refuse(std::strerror(errno));
   const std::string too_large = fmt::format("it is over the limit of {}", rounded_text(limits::file_size));
   std::error_code no_size;
-  if (const auto size = fs::file_size(path, no_size); !no_size && std::cmp_greater(size, limits::file_size.count)) {
-    throw refuse(too_large);
-  }
+  const std::uintmax_t size = fs::file_size(path, no_size);
+  if (!no_size && std::cmp_greater(size, limits::file_size.count)) throw refuse(too_large);
   std::string bytes;
   std::array<char, 1 << 16> block;
+  // A file that may unpack to much is first measured, so that one beyond the limit takes no memory.
+  if (!no_size && size > 100'000 && gzdirect(file.get()) == 0) {
+    std::int64_t unpacked = 0;
+    for (int count = 0; (count = gzread(file.get(), block.data(), block.size())) > 0;) {
+      if ((unpacked += count) > limits::file_size.count) throw refuse(too_large);
+    }
+    gzclearerr(file.get());
+    gzrewind(file.get());
+    bytes.reserve(unpacked);
+  }
   for (int count = 0; (count = gzread(file.get(), block.data(), block.size())) > 0;) {
     if (std::ssize(bytes) + count > limits::file_size.count) throw refuse(too_large);
     bytes.append(block.data(), count);

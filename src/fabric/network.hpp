@@ -44,6 +44,7 @@ struct StaticRoute {
 // The nodes and their cabling. A node's ports are consecutive.
 struct Network {
   std::string description;  // "leaf-spine, 4 leaves and 2 spines"
+  Place place;
   std::uint32_t host_count = 0;
   std::uint32_t gpus_per_server = 1;  // server s holds that many hosts from s x gpus_per_server on
   // With a front-end network the GPUs are followed by a host for each server's front-end NIC, and then by storage.

@@ -36,7 +36,8 @@ class RouteFinder {
     routes_.class_count_ = classes.size();
     if (network_.routes_to_switches) classify_switches(classes);
     if (std::ssize(classes) * std::ssize(edges_) > limits::route_entries) {
-      throw InputError({}, "the routes need more entries than the limit of " + with_commas(limits::route_entries),
+      throw InputError(network_.place,
+                       "the routes need more entries than the limit of " + with_commas(limits::route_entries),
                        "use fewer switches, with more hosts on each");
     }
     require_memory(static_cast<double>(classes.size() * edges_.size() * sizeof(Routes::GroupIndex)), "routing",
@@ -183,7 +184,8 @@ class RouteFinder {
     std::vector<Routes::Group>& groups = routes_.groups_[s];
     const auto [found, is_new] = known_groups_[s].try_emplace(ports_, groups.size());
     if (!is_new) return found->second;
-    if (groups.size() > UINT16_MAX) throw InputError({}, "a switch has more than 65,535 different sets of next hops");
+    if (groups.size() > UINT16_MAX)
+      throw InputError(network_.place, "a switch has more than 65,535 different sets of next hops");
     groups.push_back({static_cast<std::uint32_t>(routes_.members_.size()), static_cast<std::uint32_t>(ports_.size())});
     routes_.members_.insert(routes_.members_.end(), ports_.begin(), ports_.end());
     return found->second;

@@ -97,6 +97,7 @@ Network build_network(const Value& topology) {
   const auto generate = kinds[read_kind(topology, "topology", "kind", names)].read(topology, parameters);
 
   Network network;
+  network.place = topology.place;
   network.gpus_per_server = keys.gpus_per_server;
   NetworkBuilder builder(topology, keys.link.over({}, topology["cable"].place), keys.clos, network);
   generate(builder);

@@ -14,8 +14,7 @@ namespace {
 // No setting prevents what a broken link or a closed tenant loses.
 std::int64_t avoidable_drops(const Value& summary) {
   std::int64_t drops = summary["packets"]["dropped"].integer();
-  for (const char* cause : {"loss", "link_down", "no_route", "tenant"})
-    drops -= summary["drops"][cause].integer();
+  for (const char* cause : {"loss", "link_down", "no_route", "tenant"}) drops -= summary["drops"][cause].integer();
   return drops;
 }
 

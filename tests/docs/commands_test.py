@@ -3,7 +3,7 @@
 A page's blocks are taken in order, in one folder:
 
   sh     is run, unless `<!-- not run: REASON -->` stands before it. A command must end with status 0, or with the one
-         that its comment gives as "exit status N". Commands that build, install, test or measure are left out.
+         that its comment gives as "exit status N". Only the programs in HARMLESS are run.
   toml   is saved, if its first line is a comment with a file's name.
   python is run, with the package that the build made.
   text   is output of the sh block before it. "..." stands for what is left out.
@@ -21,9 +21,8 @@ from pathlib import Path
 from pages import PAGES, blocks
 from program import PROGRAM, ROOT, ProgramTest
 
-NEVER_RUN = re.compile(r"""(^|[;&|(]|\s-m)\s* (\w+=\S*\s+)* (python3?\s+)?
-    ( (\S*/)?(make|cmake|cpack|ctest|ninja|pip3?|apt|apt-get|sudo|git|micromamba)(\s|$)
-    | (\./)?(bench|scripts|\.ci)/ )""", re.X | re.M)
+# Others, such as those that build or install, could change the machine.
+HARMLESS = {"nodrop", "mpirun", "tshark", "cat", "cp", "sed", "true", "false"}
 MPI_ANYWHERE = {"OMPI_ALLOW_RUN_AS_ROOT": "1", "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1",
                 "OMPI_MCA_rmaps_base_oversubscribe": "1"}
 
@@ -49,7 +48,8 @@ def script_of(text):
     script = ""
     for command in commands_in(text):
         code = re.sub(r"(^|\s)#.*", "", command)
-        if not code.strip() or NEVER_RUN.search(code):
+        programs = {part.split()[0] for part in re.split(r"[;&|(`]", code) if part.strip()}
+        if not programs or programs - HARMLESS:
             continue
         stated = re.search(r"#.*exit status (\d+)", command)
         status = stated[1] if stated else 0
@@ -105,7 +105,7 @@ for shown_page in PAGES:
 class Rules(unittest.TestCase):
     def test_what_builds_installs_or_measures_is_never_run(self):
         for line in ("make demo", "cd x && cmake .", "CC=clang make", "python3 -m pip install .", "v/bin/pip install .",
-                     "sudo nodrop live", "bench/speed.py", "python3 bench/speed.py", "echo $(git log)", ".ci/run"):
+                     "sudo nodrop live", "bench/speed.py", "python3 bench/speed.py", "cat $(git log)", "npm i -g x"):
             self.assertEqual(script_of(line + "\n"), "", line)
         for line in ("nodrop run bench/gpt3-175b.toml", "nodrop init  # then; make changes"):
             self.assertIn(line, script_of(line + "\n"))

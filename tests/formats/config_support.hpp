@@ -15,6 +15,12 @@
 
 namespace nodrop::testing {
 
+inline std::string eos_switch(const std::string& name, const std::string& first_port = "",
+                              const std::string& rest = "") {
+  return "hostname " + name + "\ninterface Ethernet1\n   mtu 9000\n" + first_port +
+         "interface Ethernet2\n   mtu 9000\n" + rest;
+}
+
 // Files, saved in a folder, imported and resolved.
 struct ImportedFolder {
   ImportedFolder(std::initializer_list<NamedText> files, const std::vector<std::string>& assumptions = {})

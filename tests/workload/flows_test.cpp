@@ -178,6 +178,10 @@ TEST(PoissonTraffic, ReadsCdfFilesInEveryForm) {
   const FlowPlayer plain = play_cdf("1000 0.25\n3000 0.5\n3000 0.75\n9000 1");
   EXPECT_NEAR(plain.mean_size(), (1000 + 2000 + 3000 + 6000) / 4.0, 100);
   for (const char* text : {"bytes,percent\r\n1000,25\r\n3000, 50\r\n3e3,75\r\n\r\n9000,100\r\n",
+                           "Sizes;;\nCDF;note;Size (B)\n25 %;;1.000\n50%;;3.000\n75%;x;3 000\n100%;;9.000\n",
+                           "size,share\n\"1,000\",0.25\n3000.000,0.5\n3000,0.75\n9000,1\n",
+                           "1.000;0,25\n3.000;0,5\n3000\u00a00,75\n9.000;1\n",
+                           "Flow sizes, cumulative\n1000 25\n3000 50\n3000 75\n9000 100\n",
                            "# sizes\n1000;0,25\n3000;0,5\n3000\t0,75\n9000;1\n"}) {
     EXPECT_EQ(play_cdf(text).story(), plain.story()) << text;
   }
@@ -200,6 +204,7 @@ TEST(FlowTable, ReadsWhatPeopleAndRunsWrite) {
   for (const char* text :
        {"src,dst,bytes,start_us\n0,1,2000,7.5\n0,2,1000000,0.25\n",
         "Flows for Monday;;;\r\nFrom;To;Size;Start (µs)\r\nhost0;HOST1;2KB;7,5\r\n;;;\r\n0;2;1.000.000;0,25\r\n",
+        "src,dst,bytes,start_us\n0.0,1.0,2000.0,7.5\n0.0,2.0,1000000.0,0.25\n",
         "start\tsize\tdestination\tsource\n7500ns\t2e3\t1\t0\n250 ns\t1 MB\t2\t0\n",
         "traffic,src,dst,bytes,start_us,fct_us,slowdown\nx,0,1,\"2,000\",7.5,3.1,1\nx,0,2,1000000,0.25,,\n"}) {
     const FlowPlayer player = play_table(text);

@@ -190,7 +190,9 @@ bool read_table(const Capture& capture, Cabling& cabling) {
   const std::string text = table.text();
   CsvReader reader(text, capture.file);
   const std::optional<CsvRow> header = reader.next();
+  bool has_rows = false;
   while (const std::optional<CsvRow> row = reader.next()) {
+    has_rows = true;
     const auto cell = [&](const char* role) {
       return columns.contains(role) && columns[role] < row->cells.size() ? row->cells[columns[role]] : "";
     };
@@ -218,7 +220,7 @@ bool read_table(const Capture& capture, Cabling& cabling) {
                               read_speed(cell("speed"), place),
                               read_length(cell("length"), cell("unit"), place)});
   }
-  return true;
+  return has_rows;
 }
 
 }  // namespace

@@ -25,7 +25,6 @@ std::string as_displayed(std::string_view line) {
       if (line[i] == 'D') shown.clear();
     }
   }
-  for (std::size_t at = 0; (at = shown.find("\xc2\xa0", at)) != npos;) shown.replace(at, 2, " ");
   return shown;
 }
 
@@ -87,7 +86,7 @@ std::vector<Capture> split_capture(std::string_view text, const std::string& fil
   bool in_output = false;
   for (const std::string_view raw : split_lines(text)) {
     ++number;
-    std::string shown = raw.find_first_of("\b\x1b\xc2") == npos ? std::string(raw) : as_displayed(raw);
+    std::string shown = raw.find_first_of("\b\x1b") == npos ? std::string(raw) : as_displayed(raw);
     const bool paged = remove_pager(shown);
     std::string_view line = trim(shown);
     if (!closing.empty()) {
@@ -131,7 +130,9 @@ bool Capture::has_line(std::string_view start) const {
 }
 
 bool Capture::is_json() const {
-  const std::string& first = lines.front().text;
+  const auto line = std::ranges::find_if(lines, [](const auto& each) { return !each.text.starts_with("//"); });
+  if (line == lines.end()) return false;
+  const std::string& first = line->text;
   return first.starts_with('{') && (first.size() == 1 || !is_letter(first[1]));  // Junos prints {master:0}
 }
 
@@ -139,6 +140,7 @@ Value Capture::json() const {
   try {
     return parse_json(text(), file);
   } catch (const InputError& error) {
+    if (contains(error.diagnostics().front().cause, "nested more than")) throw;
     throw InputError(error.diagnostics().front().place, "not valid JSON, or cut short", "capture the file again");
   }
 }

@@ -1,3 +1,4 @@
+#include <yaml-cpp/depthguard.h>
 #include <yaml-cpp/yaml.h>
 
 #include "core/limits.hpp"
@@ -6,10 +7,12 @@
 namespace nodrop::configs {
 namespace {
 
+constexpr const char* too_deep = "the YAML nests or repeats itself too much";
+
 // `budget` stops aliases from multiplying a small file into a huge tree.
 Value convert(const YAML::Node& node, const std::string& file, int depth, std::int64_t& budget) {
   const Place place{file, node.Mark().line + 1};
-  if (depth > limits::nesting || --budget < 0) throw InputError(place, "the YAML nests or repeats itself too much");
+  if (depth > limits::nesting || --budget < 0) throw InputError(place, too_deep);
   Value value = node.IsScalar() ? Value(node.Scalar()) : node.IsSequence() ? Value::list() : Value::table();
   for (const auto& item : node) {
     if (node.IsSequence()) {
@@ -30,6 +33,8 @@ Value Capture::yaml() const {
   std::int64_t budget = 100'000 + 4 * std::ssize(source);
   try {
     return convert(YAML::Load(source), file, 0, budget);
+  } catch (const YAML::DeepRecursion& error) {
+    throw InputError({file, error.mark.line + 1}, too_deep);
   } catch (const YAML::Exception& error) {
     throw InputError({file, error.mark.line + 1}, "not valid YAML, or cut short", "check the indentation here");
   }

@@ -64,28 +64,6 @@ bool is_header(const CsvRow& row) {
   return std::ranges::count_if(row.cells, [](const std::string& cell) { return find_heading(cell) != nullptr; }) >= 2;
 }
 
-// Takes out the marks that spreadsheets group thousands with. A single comma or point could be a decimal mark, so it
-// counts only before the other one, or in a number that must be whole.
-std::string without_thousands(const std::string& text, bool is_whole) {
-  for (const std::string_view mark : {",", ".", " ", "'", "\u00a0", "\u202f"}) {
-    std::size_t at = text.find_first_not_of("0123456789");
-    if (at == 0 || at > 3 || text[0] == '0') break;
-    std::string digits = text.substr(0, at);
-    int groups = 0;
-    for (; text.compare(at, mark.size(), mark) == 0; ++groups) {
-      const std::size_t first = at + mark.size();
-      if (std::min(text.find_first_not_of("0123456789", first), text.size()) != first + 3) break;
-      digits += text.substr(first, 3);
-      at = first + 3;
-    }
-    const std::string rest = text.substr(at);
-    const bool has_decimals = rest.find_first_of(",.") == 0 && !rest.starts_with(mark);
-    const bool is_clear = groups > 1 || (mark != "," && mark != ".") || has_decimals || is_whole;
-    if (groups > 0 && (rest.empty() || has_decimals) && is_clear) return digits + rest;
-  }
-  return text;
-}
-
 class FlowTable {
  public:
   FlowTable(std::string_view text, const std::string& file, const Network& network, int priority)
@@ -162,8 +140,8 @@ class FlowTable {
     if (name.empty()) fail(field, "a host", "give its name or number");
     const auto found = network_.ids.find(name);
     if (found != network_.ids.end() && network_.is_host(found->second)) return found->second;
-    const std::int64_t number = parse_integer(name).value_or(-1);
-    if (number >= 0 && number < network_.host_count) return static_cast<HostId>(number);
+    const double number = parse_number(decimal(field)).value_or(-1);  // a data frame may write 3.0
+    if (number >= 0 && number < network_.host_count && number == std::floor(number)) return static_cast<HostId>(number);
     Value value = name.starts_with('\'') ? name.substr(1) : name;  // as csv_cell guards a name
     value.place = {path_, row_.line, 1};
     return select_host(network_, value);

@@ -11,6 +11,7 @@
 #include "core/text.hpp"
 #include "scenario/codec.hpp"
 #include "scenario/scenario.hpp"
+#include "workload/flows/cdf_file.hpp"
 
 namespace nodrop {
 namespace {
@@ -43,51 +44,6 @@ std::vector<Published> published() {
                    {256e3, 97.53}, {2e6, 100}}},
   };
   // clang-format on
-}
-
-// Two numbers, with spaces, a semicolon or a comma between. In the first two cases a comma is a decimal comma.
-std::optional<Point> parse_point(std::string line) {
-  std::ranges::replace_if(
-      line, [](char c) { return c == ';' || c == '"' || c == '%'; }, ' ');
-  const std::vector<std::string_view> spaced = split_words(line);
-  const bool decimal = spaced.size() == 2 && !spaced[0].ends_with(',') && !spaced[1].starts_with(',');
-  std::ranges::replace(line, ',', decimal ? '.' : ' ');
-  const std::vector<std::string_view> words = split_words(line);
-  if (words.size() != 2) return std::nullopt;
-  const std::optional<double> bytes = parse_number(words[0]), share = parse_number(words[1]);
-  if (!bytes || !share) return std::nullopt;
-  return Point{*bytes, *share};
-}
-
-std::vector<Point> read_cdf(const std::string& path, const Place& named_at) {
-  const std::string text = read_text(path, named_at);
-  const std::string form = "each line is a size in bytes and the share of messages up to that size, as in `10000 0.15`";
-  std::vector<Point> points;
-  Place place{path, 0, 1}, last = {path, 1, 1};
-  for (const std::string_view whole : split_lines(text)) {
-    ++place.line;
-    const std::string_view line = trim(whole.substr(0, whole.find('#')));
-    const std::size_t first = line.find_first_not_of(",;\"");
-    if (first == std::string_view::npos) continue;
-    const std::optional<Point> point = parse_point(std::string(line));
-    const bool is_title = points.empty() && line.substr(first, 1).find_first_of("0123456789.-") != 0;
-    if (!point && is_title) continue;
-    if (!point) throw InputError(place, in_quotes(line) + " is not a size and a share", form);
-    if (point->bytes < 0 || point->bytes > static_cast<double>(limits::message_size.count) || point->share < 0) {
-      throw InputError(place, in_quotes(line) + " is out of range", form);
-    }
-    if (!points.empty() && (point->bytes < points.back().bytes || point->share < points.back().share)) {
-      throw InputError(place, in_quotes(line) + " is below the line before it", "sizes and shares must not fall");
-    }
-    points.push_back(*point);
-    last = place;
-  }
-  if (points.empty()) throw InputError(last, "there is no distribution in this file", form);
-  const double whole = points.back().share;
-  if (std::abs(whole - 1) > 1e-4 && std::abs(whole - 100) > 1e-2) {
-    throw InputError(last, fmt::format("the distribution ends at {}", whole), "the last share must be 1 or 100");
-  }
-  return points;
 }
 
 }  // namespace

@@ -95,7 +95,7 @@ ChakraNode read_node(pbf_reader message) {
 // The file has no magic number, so the first message is all that tells it from others.
 void check_metadata(pbf_reader message) {
   while (message.next()) {
-    if (message.tag() > 2) throw protozero::invalid_tag_exception();
+    if (message.tag() > 2) throw protozero::exception();
     require(message, Wire::length_delimited).skip();
   }
 }
@@ -131,7 +131,7 @@ std::vector<ChakraNode> read_chakra_nodes(std::string_view bytes, const std::str
       if (start == bytes.data()) {
         check_metadata({at, length});
       } else if (length == 0 || std::ssize(nodes) >= limits::listed_flows) {
-        throw protozero::invalid_length_exception();
+        throw protozero::exception();
       } else {
         nodes.push_back(read_node({at, length}));
       }

@@ -59,8 +59,6 @@ class GoalLexer {
           throw InputError({path_, line_}, "this comment never ends", "close it with */");
         }
         length = rest.find("*/", 2) + 2;
-      } else if (rest.starts_with("\u00a0")) {
-        length = 2;
       } else if (rest[0] != ' ' && rest[0] != '\t' && rest[0] != '\n') {
         return;
       }
