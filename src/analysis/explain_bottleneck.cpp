@@ -76,9 +76,11 @@ class Bottleneck {
   // For a port that faces a slow host, or whose link a fault slowed.
   Finding fault() const {
     if (const Rate* speed = congestion_.slowed_speed(port_)) {
+      const bool has_choice = !fabric_.is_host(fabric_.ports[port_].node) && !fabric_.is_host(fabric_.peer_node(port_));
       return finding("slow-link",
                      fmt::format("it ran at {} in place of {}", to_text(*speed), to_text(fabric_.ports[port_].speed)),
-                     "take it out with topology.down, or avoid it with switch.balance.mode = \"adaptive\"");
+                     has_choice ? "take it out with topology.down, or avoid it with switch.balance.mode = \"adaptive\""
+                                : "mend the link, or leave its host out of the traffic");
     }
     const NodeId host = fabric_.peer_node(port_);
     const std::string& name = fabric_.nodes[host].name;

@@ -36,7 +36,11 @@ std::string to_text(const Finding& finding) {
   constexpr int width = 100;
   const std::string head = fmt::format("{}[{}]: {}", to_text(finding.severity), finding.rule, finding.message);
   std::string text = wrap(printable(head), width, "  ") + '\n';
-  if (!finding.where.empty()) text += wrap("  at: " + printable(abridged(finding.where, 8)), width, "      ") + '\n';
+  std::size_t shown = 0;  // long paths would bury the next finding
+  for (std::size_t length = 0; shown < std::min<std::size_t>(finding.where.size(), 8) && length < 150; ++shown) {
+    length += finding.where[shown].size();
+  }
+  if (shown > 0) text += wrap("  at: " + printable(abridged(finding.where, shown)), width, "      ") + '\n';
   const char* lead = "  fix: ";
   for (const std::string_view line : split_lines(finding.fix)) {  // not wrapped, so that it can be pasted
     text += lead + printable(line) + '\n';

@@ -13,7 +13,10 @@ void fuzz_frame(std::string frame) {
     return std::holds_alternative<IpFrame>(parse_frame(bytes, mtu).content);
   };
   if (!is_ip(frame)) return;
-  if (const auto reply = echo_reply(frame)) require(is_ip(*reply), "the answer to a ping is IPv4");
+  for (int delivered = 0; delivered < 2; ++delivered) {
+    if (const auto reply = echo_reply(frame)) require(is_ip(*reply), "the answer to a ping is IPv4");
+    set_mac_addresses(frame, 2, 4);
+  }
   rewrite_ip_header(frame, lossless_tos | ce, 9);
   set_vlan_tag(frame, 0x6007);
   require(is_ip(frame), "a frame that is forwarded stays valid");

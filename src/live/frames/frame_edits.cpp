@@ -64,6 +64,7 @@ std::optional<std::string> echo_reply(std::string_view frame) {
   const ParsedFrame parsed = parse_frame(frame, frame.size());
   const auto* request = std::get_if<IpFrame>(&parsed.content);
   if (request == nullptr || request->protocol != icmp || request->is_fragment) return std::nullopt;
+  if ((frame[0] & 1) != 0) return std::nullopt;  // a group address cannot be the answer's source
   const std::string_view body = request->body;
   if (body.size() < icmp_header || octets_at(body, 0, 2) != echo_request || internet_checksum(body) != 0)
     return std::nullopt;
