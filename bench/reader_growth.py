@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Times each reader on a file of a usual size and on one ten times as large, for docs/limits.md.
+"""Times each reader on a file of a usual size and on one ten times as large, into docs/limits.md.
 
 The exit status is 1 if any takes over 20 times as long on the larger file.
 """
@@ -9,7 +9,7 @@ import tempfile
 from collections.abc import Callable, Iterable
 from pathlib import Path
 
-from measure import Nodrop, measure, parser_for, table
+from measure import ROOT, Nodrop, measure, parser_for, table, update_page
 
 Files = dict[str, str | bytes]
 Case = tuple[Files, list[str]]
@@ -138,8 +138,9 @@ def main() -> int:
         usual, large = (cpu_seconds(program, case(n)) for n in (size, 10 * size))
         worst = max(worst, large / usual)
         rows.append([name, f"{size:,} {unit}", f"{usual:.2f}", f"{large:.2f}", f"{large / usual:.1f}"])
-        print(*rows[-1], file=sys.stderr)
-    print(table(["reader", "usual size", "CPU s", "at ten times", "growth"], rows))
+        print(*rows[-1], flush=True)
+    update_page(ROOT / "docs/limits.md", "growth",
+                table(["reader", "usual size", "CPU s", "at ten times", "growth"], rows))
     return int(worst > 20)
 
 

@@ -88,6 +88,8 @@ class Pages(ProgramTest):
             if block.language == "sh":
                 script = "" if block.is_skipped else script_of(block.text)
                 output = self.shell(script, place) if script else None
+                if block.text.startswith("make demo"):
+                    output = self.shell("nodrop run examples/demo.toml", place)
             elif block.language == "python":
                 package = Path(PROGRAM).resolve().parent / "python"
                 output = self.shell(shlex.join(["env", f"PYTHONPATH={package}", sys.executable, "-Bc", block.text]), place)

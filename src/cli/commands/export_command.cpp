@@ -3,6 +3,7 @@
 #include "cli/command.hpp"
 #include "core/files.hpp"
 #include "core/json.hpp"
+#include "core/result_version.hpp"
 #include "core/text.hpp"
 #include "fabric/fabric.hpp"
 #include "formats/format.hpp"
@@ -34,7 +35,8 @@ int export_files(const Arguments& arguments) {
 
   warn(exported.findings);
   print(arguments.has("--json")
-            ? json_text(Value::table({{"files", Value::list_of(paths)}, {"findings", to_value(exported.findings)}}))
+            ? json_text(versioned(
+                  Value::table({{"files", Value::list_of(paths)}, {"findings", to_value(exported.findings)}})))
             : fmt::format("Wrote {} to {}\n", counted(std::ssize(paths), "file"), printable(folder)));
   return fine;
 }

@@ -5,6 +5,7 @@
 #include "cli/command.hpp"
 #include "core/files.hpp"
 #include "core/json.hpp"
+#include "core/result_version.hpp"
 #include "core/text.hpp"
 #include "core/toml.hpp"
 #include "fabric/describe.hpp"
@@ -27,7 +28,7 @@ int import_files(const Arguments& arguments) {
 
   warn(imported.findings);
   print(arguments.has("--json")
-            ? json_text(Value::table({{"scenario", output}, {"findings", to_value(imported.findings)}}))
+            ? json_text(versioned(Value::table({{"scenario", output}, {"findings", to_value(imported.findings)}})))
             : fmt::format("Wrote {}: {}\n", printable(output), one_line(fabric)));
   return fine;
 }

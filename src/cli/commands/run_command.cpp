@@ -10,6 +10,7 @@
 #include "cli/worker_options.hpp"
 #include "core/json.hpp"
 #include "core/quantity_text.hpp"
+#include "core/result_version.hpp"
 #include "report/run_folder.hpp"
 #include "report/terminal.hpp"
 #include "search/seeds.hpp"
@@ -65,8 +66,9 @@ int run(const Arguments& arguments) {
     model.reset();
     seeds = seeds_with_progress(scenario, *seed_count, options);
     if (seeds->interrupted) {
-      print(arguments.has("--json") ? json_text(Value::table({{"status", "interrupted"}, {"seeds", to_value(*seeds)}}))
-                                    : "Interrupted; " + to_text(*seeds));
+      print(arguments.has("--json")
+                ? json_text(versioned(Value::table({{"status", "interrupted"}, {"seeds", to_value(*seeds)}})))
+                : "Interrupted; " + to_text(*seeds));
       return interrupted;
     }
     model = std::make_unique<const Model>(Trial{&scenario, {assignment_of("seed", seeds->median().seed)}}.scenario());
