@@ -15,6 +15,10 @@ ROOT = Path(__file__).resolve().parents[1]
 SEEDS = ROOT / "tests/fuzz/seeds"
 
 
+def absolute(text: str) -> Path:
+    return Path(text).resolve()
+
+
 def cpu_seconds(process: int) -> float:
     fields = Path(f"/proc/{process}/stat").read_text().rpartition(")")[2].split()
     return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
@@ -54,8 +58,8 @@ def main() -> int:
     parser.add_argument("targets", nargs="*", metavar="TARGET", help=f"of {', '.join(targets)}; by default all")
     parser.add_argument("--seconds", type=float, default=300, help="of CPU time for each target")
     parser.add_argument("--runs", type=int, help="instead try this many inputs, from the seeds alone and repeatably")
-    parser.add_argument("--program", type=os.path.abspath, default=ROOT / "build-fuzz/tests/fuzz/fuzz_readers")
-    parser.add_argument("--folder", type=os.path.abspath, default=ROOT / "build-fuzz/inputs",
+    parser.add_argument("--program", type=absolute, default=ROOT / "build-fuzz/tests/fuzz/fuzz_readers")
+    parser.add_argument("--folder", type=absolute, default=ROOT / "build-fuzz/inputs",
                         help="keeps each target's inputs, log and faults from one run to the next")
     options = parser.parse_args()
     if unknown := set(options.targets) - set(targets):

@@ -28,7 +28,7 @@ def plain(value: object) -> object:
 
 def _toml(value: object) -> str:
     if value is None:
-        raise InputError("None is not a value that can be set\n  fix: take the key out of to_dict(), and build from that")
+        raise InputError("None is not a value that can be set\n  fix: build a scenario from to_dict() without it")
     if isinstance(value, dict):
         return "{" + ", ".join(f"{_toml(key)} = {_toml(item)}" for key, item in value.items() if item is not None) + "}"
     if isinstance(value, list):

@@ -31,7 +31,8 @@ class TooLittleMemory(ProgramTest):
         return self.complaint(star + PERMUTATION.replace("1MB", "90GB"), 200)
 
     def test_a_run_that_grows_stops_in_time_and_says_how_far_it_came(self):
-        self.assertRegex(self.long_pipes(1024, "500us"), r"memory is nearly used up after [\d.]+ [um]s of simulated time")
+        self.assertRegex(self.long_pipes(1024, "500us"),
+                         r"memory is nearly used up after [\d.]+ [um]s of simulated time")
 
     def test_so_does_one_that_grows_by_leaps(self):
         self.assertRegex(self.long_pipes(64, "1s"), r"memory .*after [\d.]+ [um]s of simulated time")

@@ -92,7 +92,8 @@ class Pages(ProgramTest):
                     output = self.shell("nodrop run examples/demo.toml", place)
             elif block.language == "python":
                 package = Path(PROGRAM).resolve().parent / "python"
-                output = self.shell(shlex.join(["env", f"PYTHONPATH={package}", sys.executable, "-Bc", block.text]), place)
+                command = ["env", f"PYTHONPATH={package}", sys.executable, "-Bc", block.text]
+                output = self.shell(shlex.join(command), place)
             elif block.language == "toml" and (named := re.match(r"# ([\w-]+\.toml)\b", block.text)):
                 self.write(named[1], block.text)
             elif block.language == "text" and output is not None:

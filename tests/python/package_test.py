@@ -73,7 +73,8 @@ class Tables(ProgramTest):
             with self.subTest(name):
                 kept = pandas.DataFrame(getattr(results, name))
                 self.assertGreater(len(kept), 0)
-                pandas.testing.assert_frame_equal(kept.replace("", math.nan), pandas.read_csv(self.folder / f"{name}.csv"),
+                pandas.testing.assert_frame_equal(kept.replace("", math.nan),
+                                                  pandas.read_csv(self.folder / f"{name}.csv"),
                                                   check_dtype=False, rtol=1e-5, atol=1e-3)
 
     def test_a_table_that_was_not_recorded_says_how_to_get_it(self):
