@@ -8,12 +8,12 @@
 // What the public classes hold. Here `nodrop::Scenario` is the inner class, and a bare `Scenario` the public one.
 namespace nodrop::v1 {
 
-struct __attribute__((visibility("hidden"))) Scenario::Data {
+struct Scenario::Data {
   nodrop::Scenario scenario;
   std::string command;  // that runs it; empty if it is in no file
 };
 
-struct __attribute__((visibility("hidden"))) Results::Data {
+struct Results::Data {
   bool ok = false;
   std::string text;
   Value document;
