@@ -23,6 +23,8 @@ class BuildWithCMake(build_ext):  # type: ignore[misc]
                    *shlex.split(os.environ.get("CMAKE_ARGS", ""))]
         if importlib.util.find_spec("pybind11"):  # or else CMake finds the system's
             options.append(f"-Dpybind11_DIR={importlib.import_module('pybind11').get_cmake_dir()}")
+        if shutil.which("ninja"):
+            options.append("-GNinja")
         (build / "CMakeCache.txt").unlink(missing_ok=True)  # it may name an earlier Python
         subprocess.run(["cmake", "-S", SOURCE, "-B", build, *options], check=True)
         jobs = os.environ.get("CMAKE_BUILD_PARALLEL_LEVEL", str(len(os.sched_getaffinity(0))))
