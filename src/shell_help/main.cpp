@@ -1,4 +1,5 @@
 #include <cstdio>
+#include <stdexcept>
 
 #include "core/files.hpp"
 #include "core/json.hpp"
