@@ -105,12 +105,12 @@ def time_gpt3(nodrop: Nodrop) -> str:
     (nodrop.folder / "case.toml").write_text(GPT3.read_text())
     for mode in ("flow", "ecmp"):
         balance = ("--set", f"switch.balance.mode={mode}")
-        fast, quick = nodrop.run(*balance, "--approximate", threads=2)
-        exact, slow = nodrop.run(*balance, threads=2)
+        fast, quick = nodrop.run(*balance, "--approximate")
+        exact, slow = nodrop.run(*balance)
         hops = exact["packets"]["data_hops"]
         rows.append([f"`{mode}`", f"{exact['end_us'] / 1e6:.2f} s", f"{hops / 1e9:.1f} billion",
-                     f"{job_error(exact, fast):+.2%}", skipped_share(fast), f"{slow.wall_s:.0f} s",
-                     f"{quick.wall_s:.0f} s", f"{slow.wall_s / quick.wall_s:.1f}"])
+                     f"{job_error(exact, fast):+.2%}", skipped_share(fast), f"{slow.cpu_s:.0f} s",
+                     f"{quick.cpu_s:.0f} s", f"{slow.cpu_s / quick.cpu_s:.1f}"])
         print(*rows[-1], sep="; ", file=sys.stderr)
     return table(["balancing", "iteration", "packet-hops", "error", "skipped", "exact", "approximate", "gain"], rows)
 
