@@ -30,7 +30,7 @@ def fuzz(target: str, options: argparse.Namespace, folder: Path) -> bool:
     corpus.mkdir(parents=True, exist_ok=True)
     command = [options.program, corpus, SEEDS / target, f"-artifact_prefix={folder}/{target}-", "-max_len=4096",
                "-timeout=60", "-rss_limit_mb=2048", "-malloc_limit_mb=512", "-print_final_stats=1", "-reload=0",
-               "-entropic=0"]  # its bookkeeping takes longer than a reader
+               "-print_funcs=0", "-entropic=0"]  # its bookkeeping takes longer than a reader
     if options.runs:
         command += [f"-runs={options.runs}", "-seed=1"]
     with log.open("w") as output, tempfile.TemporaryDirectory() as scratch:

@@ -113,7 +113,7 @@ std::string path_beside(const std::string& base, const std::string& path) {
 std::string file_name(const std::string& path) { return fs::path(path).filename().string(); }
 
 std::string safe_file_name(std::string_view name) {
-  std::string safe(name.substr(0, 100));
+  std::string safe = first_bytes(name, 100);
   for (char& c : safe) {
     const auto byte = static_cast<unsigned char>(c);
     if (byte < 128 && std::isalnum(byte) == 0 && c != '-' && c != '.') c = '_';

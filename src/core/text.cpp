@@ -38,6 +38,21 @@ std::optional<Number> parse_whole_text(std::string_view text) {
   return number;
 }
 
+bool continues_character(char byte) { return (byte & 0xC0) == 0x80; }
+
+// Of the character that the text starts with; 0 if that is not UTF-8 (RFC 3629, section 4).
+std::size_t character_size(std::string_view text) {
+  const auto first = static_cast<unsigned char>(text[0]);
+  if (first < 0x80) return 1;
+  const std::size_t size = first < 0xE0 ? 2 : first < 0xF0 ? 3 : 4;
+  if (first < 0xC2 || first > 0xF4 || text.size() < size) return 0;
+  const auto second = static_cast<unsigned char>(text[1]);
+  const int least = first == 0xE0 ? 0xA0 : first == 0xF0 ? 0x90 : 0x80;
+  const int most = first == 0xED ? 0x9F : first == 0xF4 ? 0x8F : 0xBF;
+  return second >= least && second <= most && std::ranges::all_of(text.substr(1, size - 1), continues_character) ? size
+                                                                                                                 : 0;
+}
+
 }  // namespace
 
 std::string lower(std::string_view text) {
@@ -137,25 +152,28 @@ std::string suggest(std::string_view word, const std::vector<std::string>& candi
   return candidates.empty() ? "" : "choose from " + abridged(candidates, 24);
 }
 
+std::string first_bytes(std::string_view text, std::size_t most) {
+  while (most > 0 && most < text.size() && continues_character(text[most])) --most;
+  return std::string(text.substr(0, most));
+}
+
 std::string in_quotes(std::string_view text) {
-  std::size_t shown = 80;
-  if (text.size() <= shown) return fmt::format("\"{}\"", text);
-  while (shown > 0 && (text[shown] & 0xC0) == 0x80) --shown;  // not inside a character
-  return fmt::format("\"{}...\"", text.substr(0, shown));
+  constexpr std::size_t shown = 80;
+  return fmt::format("\"{}{}\"", first_bytes(text, shown), text.size() > shown ? "..." : "");
 }
 
 std::string printable(std::string_view text) {
   std::string result;
-  for (std::size_t i = 0; i < text.size(); ++i) {
-    const auto byte = static_cast<unsigned char>(text[i]);
-    const bool c1_control = byte == 0xC2 && i + 1 < text.size() && (text[i + 1] & 0xE0) == 0x80;
-    if (c1_control) {
-      result += fmt::format("\\x{:02x}", static_cast<unsigned char>(text[++i]));
-    } else if (byte < 0x20 || byte == 0x7F) {
-      result += fmt::format("\\x{:02x}", byte);
+  while (!text.empty()) {
+    const std::size_t size = character_size(text), taken = std::max<std::size_t>(size, 1);
+    const auto first = static_cast<unsigned char>(text[0]), last = static_cast<unsigned char>(text[taken - 1]);
+    const bool is_control = first < 0x20 || first == 0x7F || (first == 0xC2 && last < 0xA0);
+    if (size == 0 || is_control) {
+      result += fmt::format("\\x{:02x}", last);
     } else {
-      result += text[i];
+      result += text.substr(0, size);
     }
+    text.remove_prefix(taken);
   }
   return result;
 }

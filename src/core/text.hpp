@@ -33,10 +33,14 @@ std::optional<std::string> nearest(std::string_view word, const std::vector<std:
 // A fix for an unknown word: the nearest candidate, or else the list of them.
 std::string suggest(std::string_view word, const std::vector<std::string>& candidates);
 
+// At most so many bytes from the start, and never half a character.
+std::string first_bytes(std::string_view text, std::size_t most);
+
 // Users' text for a message: in quotes, and cut short if it is long.
 std::string in_quotes(std::string_view text);
 
-// Users' text for a terminal: control characters become escapes.
+// Users' text for a terminal or a comment. Control characters become escapes, as do bytes that are not UTF-8, which
+// paths and arguments can have.
 std::string printable(std::string_view text);
 
 // "a, b, c and 12 more".

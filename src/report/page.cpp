@@ -3,6 +3,7 @@
 #include "core/embedded.hpp"
 #include "core/json.hpp"
 #include "core/result_version.hpp"
+#include "core/text.hpp"
 #include "report/page_data.hpp"
 
 namespace nodrop {
@@ -22,9 +23,7 @@ std::string script_safe_json(const Value& value) {
 }  // namespace
 
 std::string clipped(const std::string& text, std::size_t most) {
-  if (text.size() <= most) return text;
-  while (most > 0 && (text[most] & 0xc0) == 0x80) --most;
-  return text.substr(0, most) + "…";
+  return text.size() <= most ? text : first_bytes(text, most) + "…";
 }
 
 std::string report_page(const Value& data) {

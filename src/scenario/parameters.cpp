@@ -15,7 +15,7 @@ std::string dotted(const std::string& name, const std::string& key) { return nam
 
 std::optional<Diagnostic> read_one(const Parameter& parameter, const Value& value, const std::string& name) {
   const auto mistake = [&](std::string_view problem, std::string fix) {
-    const std::string given = value.is_string() ? in_quotes(value.string()) : value.text().substr(0, 80);
+    const std::string given = value.is_string() ? in_quotes(value.string()) : first_bytes(value.text(), 80);
     return Diagnostic{value.place, fmt::format("{} = {} {}", dotted(name, parameter.key), given, problem),
                       std::move(fix)};
   };

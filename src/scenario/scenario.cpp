@@ -79,7 +79,7 @@ Value& find_entry(Value& document, const std::string& list_key, std::string_view
 }
 
 void assign(Value& document, const std::string& assignment) {
-  const Place place{"--set " + assignment.substr(0, 200)};
+  const Place place{"--set " + first_bytes(assignment, 200)};
   const std::size_t equals = assignment.find('=');
   std::string_view path = trim(std::string_view(assignment).substr(0, equals));
   if (equals == std::string::npos || path.empty() || std::ranges::count(path, '.') > limits::nesting) {

@@ -118,7 +118,7 @@ Axis read_axis(std::string_view text, const Place& place) {
 std::vector<Axis> read_axes(const std::vector<std::string>& texts) {
   std::vector<Axis> axes;
   for (const std::string& text : texts) {
-    Axis axis = read_axis(text, {"--vary " + text.substr(0, 200)});
+    Axis axis = read_axis(text, {"--vary " + first_bytes(text, 200)});
     if (std::ranges::find(axes, axis.key, &Axis::key) != axes.end()) {
       throw InputError(axis.place, in_quotes(axis.key) + " is varied twice", "list all its values in one --vary");
     }

@@ -1,6 +1,7 @@
 // LLDP (802.1AB) with the DCBX TLVs of 802.1Qaz and the topology recognition TLV of 802.1Qcz.
 #include <bit>
 
+#include "core/text.hpp"
 #include "fabric/fabric.hpp"
 #include "fabric/profile.hpp"
 #include "scenario/nic_settings.hpp"
@@ -65,9 +66,9 @@ std::string lldp_frame(const Fabric& fabric, PortId port) {
 
   std::string out = octets(0x0180'c200'000e, 6) + octets(mac_address_of(port), 6) + octets(0x88cc, 2);
   out += tlv(chassis_id, by_mac_address + octets(mac_address_of(fabric.nodes[node].first_port), 6));
-  out += tlv(port_id, by_interface_name + fabric.port_name(port).substr(0, longest_name));
+  out += tlv(port_id, by_interface_name + first_bytes(fabric.port_name(port), longest_name));
   out += tlv(time_to_live, octets(lifetime_s, 2));
-  out += tlv(system_name, fabric.nodes[node].name.substr(0, longest_name));
+  out += tlv(system_name, first_bytes(fabric.nodes[node].name, longest_name));
   out += ieee_tlv(ets, octets(willing_bit, 1) + ets_tables(profile));
   out += ieee_tlv(pfc_configuration, octets(willing_bit | priority_count, 1) + octets(paused, 1));
   if (paused != 0) {

@@ -64,7 +64,16 @@ TEST(Text, SuggestsOnlyWhatIsNear) {
   EXPECT_EQ(nearest("banana", {"leaves", "spines"}), std::nullopt);
   EXPECT_TRUE(matches_pattern("Spine*1?", "spine-a12"));
   EXPECT_FALSE(matches_pattern("spine?", "spine12"));
+}
+
+TEST(Text, IsShownAsWholeCharacters) {
   EXPECT_EQ(printable("a\x1b[2J"), "a\\x1b[2J");
+  EXPECT_EQ(printable("é€𝄞 \xc2\x9b"), "é€𝄞 \\x9b");
+  EXPECT_EQ(printable("caf\xe9/"), "caf\\xe9/");  // Latin-1
+  EXPECT_EQ(printable("\xc0\xaf \xed\xa0\x80 \xe2\x82"), "\\xc0\\xaf \\xed\\xa0\\x80 \\xe2\\x82");
+  EXPECT_EQ(first_bytes("a€b", 3), "a");
+  EXPECT_EQ(first_bytes("a€b", 4), "a€");
+  EXPECT_EQ(first_bytes("a€b", 9), "a€b");
 }
 
 TEST(Csv, ReadsSemicolonsQuotesAndDecimalCommas) {

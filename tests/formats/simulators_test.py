@@ -146,6 +146,11 @@ class Ns3Test(ImportTest):
             self.assertIn(key, said)
             self.assertIn(key, (self.folder / "case.toml").read_text())
 
+    def test_a_long_key_is_cut_between_characters(self):
+        self.load(config=CONFIG + "X" + "é" * 50 + " 2\n")
+        self.assertIn("X" + "é" * 29, (self.folder / "case.toml").read_text())
+        self.assertIn("topology", self.scenario())
+
     def test_simai_nvswitches_become_servers(self):
         links = "".join(f"{gpu} {4 + gpu // 2} 2400Gbps 0.000025ms 0\n{gpu} 6 100Gbps 0.0005ms 0\n" for gpu in range(4))
         self.write("rails", "7 2 2 1 8 A100\n4 5 6\n" + links)

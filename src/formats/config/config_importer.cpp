@@ -62,7 +62,7 @@ class ConfigImport {
 
   void read() {
     inputs_ = read_inputs(request_.paths, assumptions_, findings_);
-    for (const std::string& text : request_.assumptions) assumptions_.add(text, {"--assume " + text.substr(0, 200)});
+    for (const std::string& text : request_.assumptions) assumptions_.add(text, {"--assume " + first_bytes(text, 200)});
     if (inputs_.switches.empty() && !inputs_.cabling.claims.empty()) {
       inputs_.switches = switches_of_cabling(inputs_.cabling);
       findings_.add(Severity::warning, "assumed",

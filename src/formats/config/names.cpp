@@ -14,12 +14,7 @@ constexpr std::size_t longest_name = 120;
 constexpr std::int64_t most_ports_in_list = 4096;
 
 std::string cleaned(std::string_view name, std::string_view allowed) {
-  std::string result(trim(name));
-  if (result.size() > longest_name) {
-    result.resize(longest_name);
-    while (!result.empty() && static_cast<unsigned char>(result.back()) >= 128)
-      result.pop_back();  // not half a character
-  }
+  std::string result = first_bytes(trim(name), longest_name);
   for (char& c : result) {
     const bool beyond_ascii = static_cast<unsigned char>(c) >= 128;
     if (!is_letter(c) && !is_digit(c) && !beyond_ascii && allowed.find(c) == std::string_view::npos) c = '_';

@@ -112,7 +112,7 @@ std::vector<Finding> Ns3Config::findings() const {
   std::vector<Finding> findings;
   std::vector<std::string> keys, places, defaults;
   for (const WordLine& line : unknown_) {
-    keys.push_back(printable(line.words[0].substr(0, 60)));
+    keys.push_back(printable(first_bytes(line.words[0], 60)));
     places.push_back(to_text(line.place));
   }
   if (!keys.empty()) {

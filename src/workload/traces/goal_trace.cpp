@@ -154,7 +154,7 @@ class GoalReader {
         if (!labels.emplace(first.text, graph->names.size()).second) {
           throw InputError(lexer_.place(first), "this rank already has a label " + in_quotes(first.text), "rename one");
         }
-        name = fmt::format("{} ({})", first.text.substr(0, 40), name);
+        name = fmt::format("{} ({})", first_bytes(first.text, 40), name);
         first = lexer_.take();
       }
       graph->block.add(read_operation(first));
