@@ -11,6 +11,8 @@ from measure import ROOT, Nodrop, Settings, parser_for, table, update_page
 
 PAGE = ROOT / "docs/approximate.md"
 GPT3 = ROOT / "bench/gpt3-175b.toml"
+GPT3_RUNS = [("flow", 2), ("flow", 1), ("ecmp", 1)]  # balancing, and threads
+GPT3_EXACT_PART = "400ms"
 SCATTERED = [4 * (i % 8) + i // 8 for i in range(32)]  # neighbours in a ring are on different leaves
 CLOS = {"kind": "leaf-spine", "leaves": 8, "spines": 4, "hosts_per_leaf": 4, "speed": "100G"}
 SMALL = {"kind": "leaf-spine", "leaves": 4, "spines": 2, "hosts_per_leaf": 4, "speed": "100G"}
@@ -101,18 +103,20 @@ def compare_cases(nodrop: Nodrop) -> str:
 
 
 def time_gpt3(nodrop: Nodrop) -> str:
+    """The exact run is timed over its first part, and scaled by the packet-hops of the whole."""
     rows = []
     (nodrop.folder / "case.toml").write_text(GPT3.read_text())
-    for mode in ("flow", "ecmp"):
+    for mode, threads in GPT3_RUNS:
         balance = ("--set", f"switch.balance.mode={mode}")
-        fast, quick = nodrop.run(*balance, "--approximate")
-        exact, slow = nodrop.run(*balance)
-        hops = exact["packets"]["data_hops"]
-        rows.append([f"`{mode}`", f"{exact['end_us'] / 1e6:.2f} s", f"{hops / 1e9:.1f} billion",
-                     f"{job_error(exact, fast):+.2%}", skipped_share(fast), f"{slow.cpu_s:.0f} s",
-                     f"{quick.cpu_s:.0f} s", f"{slow.cpu_s / quick.cpu_s:.1f}"])
+        fast, quick = nodrop.run(*balance, "--approximate", threads=threads)
+        start, slow = nodrop.run(*balance, "--set", f"stop={GPT3_EXACT_PART}", threads=threads)
+        hops, rate = fast["packets"]["data_hops"], start["packets"]["data_hops"] / slow.wall_s
+        rows.append([f"`{mode}`", threads, f"{fast['end_us'] / 1e6:.2f} s", f"{hops / 1e9:.1f} billion",
+                     skipped_share(fast), f"{quick.wall_s:.0f} s", f"{quick.cpu_s:.0f} s",
+                     f"{hops / rate / 60:.0f} min, at {rate / 1e6:.1f} million a second"])
         print(*rows[-1], sep="; ", file=sys.stderr)
-    return table(["balancing", "iteration", "packet-hops", "error", "skipped", "exact", "approximate", "gain"], rows)
+    return table(["balancing", "threads", "iteration", "packet-hops", "skipped", "approximate", "its CPU time",
+                  "exact, extrapolated"], rows)
 
 
 def main() -> None:
