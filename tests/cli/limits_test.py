@@ -54,6 +54,12 @@ class Limits(ProgramTest):
         self.write("flows.csv.gz", gzip.compress(b"src,dst,bytes\n") + gzip.compress(b"0,1,1\n" * 1_000_001) * 20)
         self.assert_refused(trace("flows.csv.gz"), "flows.csv.gz:1:.*20,000,000", megabytes=500)
 
+    def test_nodes_that_no_link_could_reach(self):
+        for nodes in (1005, 2_000_000):
+            self.write("topology.txt", f"{nodes} 1 2\n0\n0 1 100Gbps 1us 0\n0 2 100Gbps 1us 0\n")
+            self.assertRegex(self.refusal("import", "ns3", "topology.txt", "-o", "x.toml"),
+                             "topology.txt:1:1: .*2 links can join at most 4")
+
     def test_a_gzip_bomb(self):
         self.write("bomb.gz", gzip.compress(b"\n" * 10_000_000) * 1000)
         self.assert_refused(trace("bomb.gz"), "s.toml:.*bomb.gz.*over the limit of 1 GB")

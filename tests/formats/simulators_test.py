@@ -136,6 +136,10 @@ class Ns3Test(ImportTest):
                 self.assertIn(message, self.load(**change, status=2))
                 self.assertFalse((self.folder / "case.toml").exists())
 
+    def test_some_nodes_may_have_no_link(self):
+        self.load(topology=TOPOLOGY.replace("6 4 6", "66 4 6"))
+        self.assertEqual(len(self.scenario()["topology"]["hosts"]), 62)
+
     def test_extra_lines_are_skipped_on_request(self):
         self.load("--assume", "extra_lines=ignore", flows=FLOWS.replace("2\n", "1\n", 1))
         self.assertEqual([row["bytes"] for row in self.flows()], ["10000"])

@@ -17,6 +17,9 @@ namespace {
 using Role = Ns3Topology::Role;
 using Link = Ns3Topology::Link;
 
+// A file that was cut down by hand keeps some nodes without links. More than this is a slip in the header.
+constexpr std::int64_t most_idle_nodes = 1000;
+
 // Returns the index of the line after the ids.
 std::size_t read_switch_ids(const WordFile& file, std::int64_t nvswitches, std::int64_t switches,
                             std::vector<Role>& roles) {
@@ -168,6 +171,11 @@ Ns3Topology read_ns3_topology(const WordFile& file, ExtraLines extra) {
   const std::int64_t switches =
       header.integer(1 + shift, "the number of switches", 0, std::min(nodes - 1, limits::switches));
   const std::int64_t links = header.integer(2 + shift, "the number of links", 1, limits::links);
+  if (nodes > 2 * links + most_idle_nodes) {
+    header.fail(fmt::format("the header says {}, but {} can join at most {}", counted(nodes, "node"),
+                            counted(links, "link"), 2 * links),
+                "correct the header");
+  }
   const std::int64_t nvswitches =
       topology.is_simai ? header.integer(2, "the number of NVSwitches", 0, nodes - switches - 1) : 0;
   if (topology.is_simai) topology.gpus_per_server = header.integer(1, "the number of GPUs in a server", 1, 4096);
