@@ -11,6 +11,7 @@
 #include "fabric/routing/udp_ports.hpp"
 #include "model/model.hpp"
 #include "report/diagnosis_report.hpp"
+#include "run/diagnosis/stand_ins.hpp"
 #include "search/rewrite.hpp"
 
 namespace nodrop {
@@ -41,11 +42,7 @@ Value flows_over(const Fabric& fabric, PortId link) {
           std::ranges::count(way, link) == 0)
         continue;
       taken.insert({senders[i], to});
-      flows.push(Value::table({{"kind", "flow"},
-                               {"from", fabric.nodes[senders[i]].name},
-                               {"to", fabric.nodes[to].name},
-                               {"size", "8MB"},
-                               {"source_port", int{source}}}));
+      flows.push(flow_entry(fabric, senders[i], to)).set("source_port", int{source});
     }
   }
   return flows.items().size() > 1 ? flows : Value();

@@ -7,6 +7,7 @@
 #include "core/text.hpp"
 #include "fabric/profile.hpp"
 #include "run/diagnosis/observed.hpp"
+#include "run/diagnosis/stand_ins.hpp"
 #include "run/explain/rules.hpp"
 
 namespace nodrop {

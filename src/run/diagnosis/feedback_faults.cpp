@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "run/diagnosis/observed.hpp"
+#include "run/diagnosis/stand_ins.hpp"
 #include "scenario/nic_settings.hpp"
 #include "scenario/switch_settings.hpp"
 

@@ -5,6 +5,7 @@
 
 #include "core/quantity_text.hpp"
 #include "run/diagnosis/observed.hpp"
+#include "run/diagnosis/stand_ins.hpp"
 #include "run/explain/rules.hpp"
 
 namespace nodrop {

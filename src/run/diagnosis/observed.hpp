@@ -117,14 +117,4 @@ void find_job_faults(const Observed& seen, Diagnosis& diagnosis);
 // Whether a watchdog has ended a pause of this port.
 bool watchdog_acted(const Observed& seen, PortId port);
 
-// For a scenario: the link's two ends; and an incast that leaves a switch by a port, or enters by it.
-Value link_ends(const Fabric& fabric, PortId port);
-Value port_override(const Fabric& fabric, PortId port, std::string_view key, Value value);
-Value incast_out_of(const Observed& seen, PortId port);
-Value incast_into(const Observed& seen, PortId port);
-// To the host on a switch's port, from another on that switch, so that nothing slows it on the way.
-Value flow_from_beside(const Fabric& fabric, PortId port);
-// A flow from each sender to a host of its own, which is none of `apart`.
-Value flows_from(const Fabric& fabric, const std::vector<HostId>& senders, std::vector<HostId> apart, Bytes size);
-
 }  // namespace nodrop

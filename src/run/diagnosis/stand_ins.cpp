@@ -1,8 +1,8 @@
-// The parts of a scenario that bring a cause about.
+#include "run/diagnosis/stand_ins.hpp"
+
 #include <algorithm>
 
 #include "core/quantity_text.hpp"
-#include "run/diagnosis/observed.hpp"
 
 namespace nodrop {
 namespace {
@@ -51,15 +51,17 @@ Value port_override(const Fabric& fabric, PortId port, std::string_view key, Val
   return entry;
 }
 
+Value flow_entry(const Fabric& fabric, HostId from, HostId to, Bytes size) {
+  return Value::table(
+      {{"kind", "flow"}, {"from", fabric.nodes[from].name}, {"to", fabric.nodes[to].name}, {"size", to_text(size)}});
+}
+
 Value flows_from(const Fabric& fabric, const std::vector<HostId>& senders, std::vector<HostId> apart, Bytes size) {
   Value flows;
   for (const HostId from : senders) {
     for (HostId to = 0; to < fabric.gpu_count(); ++to) {
       if (std::ranges::count(apart, to) > 0 || fabric.island_of(to) != fabric.island_of(from)) continue;
-      flows.push(Value::table({{"kind", "flow"},
-                               {"from", fabric.nodes[from].name},
-                               {"to", fabric.nodes[to].name},
-                               {"size", to_text(size)}}));
+      flows.push(flow_entry(fabric, from, to, size));
       apart.push_back(to);
       break;
     }
@@ -72,8 +74,7 @@ Value flow_from_beside(const Fabric& fabric, PortId port) {
     if (!fabric.ports[other].is_live() || !fabric.is_host(fabric.peer_node(other))) continue;
     const HostId from = fabric.peer_node(other), to = fabric.peer_node(port);
     if (from == to || (!fabric.islands.empty() && fabric.server_of(from) == fabric.server_of(to))) continue;
-    return Value::list({Value::table(
-        {{"kind", "flow"}, {"from", fabric.nodes[from].name}, {"to", fabric.nodes[to].name}, {"size", "8MB"}})});
+    return Value::list({flow_entry(fabric, from, to)});
   }
   return {};
 }

@@ -6,6 +6,7 @@
 
 #include "core/text.hpp"
 #include "run/diagnosis/observed.hpp"
+#include "run/diagnosis/stand_ins.hpp"
 #include "run/explain/rules.hpp"
 #include "scenario/nic_settings.hpp"
 
