@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "core/random.hpp"
+#include "core/text.hpp"
 #include "formats/counters/readings.hpp"
 #include "run/diagnosis/diagnosis.hpp"
 
@@ -174,7 +175,7 @@ const std::vector<Sample>& samples() {
        "COS QOS Group        PG   TxPause   TxCount         RxPause         RxCount\n"
        "   3         3         3  Inactive        72          Active              71\n"
        "leaf3# show interface | json\n{\"TABLE_interface\": {\"ROW_interface\": [{\"interface\": \"Ethernet1/2\", "
-       "\"state\": \"down\", \"eth_crc\": \"79\"}]}}\n"
+       "\"state\": \"down\", \"eth_bw\": 100000000, \"eth_crc\": \"79\"}]}}\n"
        "leaf3# show interface\nEthernet1/3 is up\n    0 runts  0 giants  80 CRC/FCS  0 no buffer\n"
        "leaf3# show interface transceiver details\nEthernet1/2\n    transceiver is present\n"
        "  Rx Power     -21.00 dBm --    2.00 dBm  -12.00 dBm\n  Rx Power      -1.00 dBm       2.00 dBm  -12.00 dBm\n",
@@ -254,7 +255,8 @@ const std::vector<Sample>& samples() {
        "ECN-CE packets       :   120     0 pps\n"
        "admin@leaf6> show interfaces extensive | display json\n{\n\"interface-information\": [{\"physical-interface\": "
        "[{\n"
-       "\"name\": [{\"data\": \"et-0/0/2\"}], \"speed\": [{\"data\": \"100Gbps\"}],\n"
+       "\"name\": [{\"data\": \"et-0/0/2\"}], \"snmp-index\": [{\"data\": \"5\"}], \"speed\": [{\"data\": "
+       "\"100Gbps\"}],\n"
        "\"ethernet-mac-pfc-statistics\": [{\"mac-pfc-dot1p\": [{\"data\": \"3\"}], \"input-mac-pfc-frames\": "
        "[{\"data\": \"121\"}]}]}]}]\n}\n",
        {{"leaf6", "et-0/0/1:0", speed, all, 400000},
@@ -273,27 +275,28 @@ const std::vector<Sample>& samples() {
         {"leaf6", "et-0/0/2", speed, all, 100000},
         {"leaf6", "et-0/0/2", pauses_received, 3, 121}}},
       {"broadcom",
-       "root@gpu5:~# rdma statistic\nlink bnxt_re0/1 to_retransmits 131 oos_drop_count 132 tx_cnp_pkts 133 "
-       "rx_cnp_pkts 134 rx_ecn_marked_pkts 135\n",
-       {{"gpu5", "bnxt_re0", timeouts, all, 131},
-        {"gpu5", "bnxt_re0", out_of_sequence, all, 132},
-        {"gpu5", "bnxt_re0", cnps_sent, all, 133},
-        {"gpu5", "bnxt_re0", cnps_handled, all, 134},
-        {"gpu5", "bnxt_re0", marks_received, all, 135}}},
+       "root@gpu5:~# ethtool -S eth0\nNIC statistics:\n tx_total_frames: 131\n pfc_pri3_tx_duration_us: 132\n"
+       " link_down_events: 133\n tx_bytes_pri0: 0\n tx_bytes_pri1: 0\n tx_bytes_pri2: 0\n tx_bytes_pri3: 0\n"
+       " tx_bytes_pri4: 0\n tx_bytes_pri5: 0\n tx_bytes_pri6: 0\n tx_bytes_pri7: 0\n"
+       "root@gpu5:~# curl localhost:9100/metrics\nnode_ethtool_pfc_pri3_received_duration_us{device=\"eth0\"} 134\n",
+       {{"gpu5", "eth0", frames_sent, all, 131},
+        {"gpu5", "eth0", time_pausing, 3, 132},
+        {"gpu5", "eth0", flaps, all, 133},
+        {"gpu5", "eth0", time_paused, 3, 134},
+        {"gpu5", "eth0", bytes_sent, 3, -1}}},
       {"eos_pauses_and_links",
-       "leaf7(s1)#show priority-flow-control counters\nPort    RxPfc    TxPfc\nEt1/1     141      142\n"
-       "leaf7(s1)#show priority-flow-control counters watchdog | json\n{\n \"interfaces\": {}\n}\n"
-       "leaf7(s1)#show priority-flow-control counters watchdog | json\n"
-       "{\"interfaces\": {\"Ethernet1/1\": {\"txQueues\": {\"3\": {\"stuckCount\": 143, \"recoveryCount\": 99}}}}}\n"
+       "leaf7(s1)#show interfaces counters queue detail | json\n{\"interfaces\": {\"Et1/1\": {\"ucastQueues\": "
+       "{\"trafficClasses\": {\"TC3\": {\"dropPrecedences\": {\"DP0\": {\"droppedPackets\": 141}}}}}}}}\n"
+       "leaf7(s1)#show policy-map copp | json\n{\"Et1/1\": {\"droppedPackets\": 99, \"bandwidth\": 99000000}}\n"
        "leaf7(s1)#show interfaces phy detail\nEthernet1/1\n      Current State     Changes     Last Change\n"
        "  FEC corrected codewords     144     99   0:00:02 ago\n  FEC uncorrected codewords   145     99   never\n"
        "leaf7(s1)#show interfaces transceiver detail\n      Tx Power   Threshold  Threshold  Threshold  Threshold\n"
        "Port  (dBm)  (dBm)  (dBm)  (dBm)  (dBm)\nEt2/1  -20.00  4.40  3.40  -9.60  -8.60\n"
        "      Rx Power   Threshold  Threshold  Threshold  Threshold\nPort  (dBm)  (dBm)  (dBm)  (dBm)  (dBm)\n"
        "Et1/1  -10.70  4.40  3.40  -11.50  -10.50\nEt2/1  -10.30  4.40  3.40  -11.50  -10.50\n",
-       {{"leaf7", "Et1/1", pauses_received, all, 141},
-        {"leaf7", "Et1/1", pauses_sent, all, 142},
-        {"leaf7", "Et1/1", watchdog_trips, 3, 143},
+       {{"leaf7", "Et1/1", egress_drops, 3, 141},
+        {"leaf7", "Et1/1", egress_drops, all, -1},
+        {"leaf7", "Et1/1", speed, all, -1},
         {"leaf7", "Et1/1", fec_corrected, all, 144},
         {"leaf7", "Et1/1", fec_uncorrected, all, 145},
         {"leaf7", "Et1/1", has_weak_light, all, 1},
@@ -303,25 +306,28 @@ const std::vector<Sample>& samples() {
        "| QOS GROUP 3 [Shutdown] PFC [YES] PFC-COS [3]\n|      |  Stats |\n|   Shutdown|   151|\n|   Restored|   99|\n"
        "leaf8# show queuing interface e1/5\nEgress Queuing for Ethernet1/5 [System]\n|    QOS GROUP 3    |\n"
        "|    |  Unicast | OOBFC Unicast | Multicast |\n|  Dropped Pkts |   0|   152|   999|\n"
-       "leaf8# show queuing pfc-queue detail | json\n{\"ROW_queuing_interface\": {\"if_name_str\": \"Ethernet1/6\", "
-       "\"ROW_qosgrp_stats\": [{\"eq-qosgrp\": \"4 \", \"ROW_qosgrp_stats_entry\": [{\"q-shutdown\": \"153\"}]}]}}\n"
+       "Ingress Queuing for Ethernet1/5\nPer Port Ingress Statistics\nIngress Overflow Drop Pkts   153\n"
+       "Per Slice Ingress Statistics\nIngress Overflow Drop Pkts   999\n"
+       "leaf8# show interface priority-flow-control detail\nEthernet1/6\n    Admin Mode: On\n    Oper Mode: On\n"
+       "    Rx  |0 |0 |0 |0 |156 |0 |0 |0\n    ------\n    Tx  |0 |0 |0 |155 |0 |0 |0 |0\n"
        "leaf8# show queuing | json\n{\"if_name_str\": \"Ethernet1/6\", \"ROW_qosgrp_egress_stats\": [\n"
        "{\"eq-qosgrp\": 3, \"ROW\": [{\"eq-stat-type\": \"Tx\", \"eq-stat-units\": \"Byts\", \"eq-uc-stat-value\": "
        "154}]},\n"
        "{\"eq-qosgrp\": \"SPAN\", \"ROW\": [{\"eq-stat-type\": \"Tx\", \"eq-stat-units\": \"Byts\", "
-       "\"eq-uc-stat-value\": 999}]}],\n\"ROW_pfc_stats\": [{\"cos\": \"3\", \"tx-pause-count\": \"155\"}]}\n",
+       "\"eq-uc-stat-value\": 999}]}]}\n",
        {{"leaf8", "Ethernet1/5", watchdog_trips, 3, 151},
         {"leaf8", "Ethernet1/5", is_stormed, 3, 1},
         {"leaf8", "Ethernet1/5", egress_drops, 3, 152},
-        {"leaf8", "Ethernet1/6", watchdog_trips, 4, 153},
+        {"leaf8", "Ethernet1/5", ingress_drops, all, 153},
+        {"leaf8", "Ethernet1/6", pauses_received, 4, 156},
         {"leaf8", "Ethernet1/6", bytes_sent, 3, 154},
         {"leaf8", "Ethernet1/6", bytes_sent, all, -1},
         {"leaf8", "Ethernet1/6", pauses_sent, 3, 155}}},
       {"nvue_other_views",
        "cumulus@leaf9:~$ nv show interface --view counters\nInterface MTU RX_OK RX_ERR TX_OK Flg\n"
        "BLUE 65575 1 0 0 OmRU\neth0 1500 9 9 9 BMRU\nswp1 9216 161 162 163 BMRU\n"
-       "cumulus@leaf9:~$ nv show interface swp2 counters qos -o json\n{\"egress-queue-stats\": {\"3\": "
-       "{\"ecn-marked-frames\": 164}},\n\"pfc-stats\": {\"3\": {\"rx-pause-frames\": 165}}}\n"
+       "cumulus@leaf9:~$ nv show interface swp2 -o json\n{\"link\": {\"speed\": \"200G\", \"stats\": "
+       "{\"carrier-transitions\": 4, \"in-bytes\": 164, \"out-drops\": 165}}}\n"
        "cumulus@leaf9:~$ nv show interface swp3 qos roce counters\nrx-stats\n  rx-non-roce-stats\n"
        "    no-buffer-discard  999  Rx buffer discards\n  rx-pfc-stats\n    pause-packets  166  Rx PFC\n"
        "  rx-roce-stats\n    no-buffer-discard  167\ntx-stats\n  tx-pfc-stats\n    pause-packets  168\n"
@@ -330,8 +336,10 @@ const std::vector<Sample>& samples() {
        "cumulus@leaf9:~$ sudo ethtool -S swp4\nNIC statistics:\n  HwIfOutOctets: 172\n  HwIfInPfc3Pkt: 173\n",
        {{"leaf9", "swp1", input_errors, all, 162},
         {"leaf9", "eth0", input_errors, all, -1},
-        {"leaf9", "swp2", marked, 3, 164},
-        {"leaf9", "swp2", pauses_received, 3, 165},
+        {"leaf9", "swp2", bytes_received, all, 164},
+        {"leaf9", "swp2", speed, all, 200000},
+        {"leaf9", "swp2", flaps, all, 2},
+        {"leaf9", "swp2", egress_drops, all, 165},
         {"leaf9", "swp3", pauses_received, 3, 166},
         {"leaf9", "swp3", ingress_drops, 3, 167},
         {"leaf9", "swp3", pauses_sent, 3, 168},
@@ -397,10 +405,74 @@ TEST(CounterReaders, WhatCannotBeReadIsListedAndCostsNothingElse) {
   EXPECT_EQ(port_in(snapshot, "a", "Et8")->total(crc_errors), 6);
 }
 
+// Each way of capturing must give gpu1.eth0 its 1, and gpu2.eth1 its 2.
+TEST(CounterReaders, OutputGoesToItsDeviceHoweverItWasCaptured) {
+  for (std::string text : {
+           "gpu1:~ # ethtool -S eth0\n<1>gpu2% sudo /usr/sbin/ethtool -S eth1|grep pause\n<2>",
+           "root@gpu1 ~ # watch -d ethtool -S eth0\n<0><1>(env) me@gpu2 ~/a % ethtool -S eth1 2>&1\n<2>",
+           "\x1b]0;me@gpu1: ~\ame@gpu1:~$ ethtool -S eth0\n:\f\x1b[K<1>me@gpu2:~$ ethtool -S e \fth1\n<2>",
+           "[2025-01-06 12:00:00.1] me@gpu1:~$ ethtool -S eth0\n[2025-01-06 12:00:00.2] <1>"
+           "12:00:01 me@gpu2:~$ ethtool -S eth1\n2025-01-06 12:00:01 <2>",
+           "$ ssh me@gpu1 'ethtool -S eth0'\n<1>$ ssh gpu2 \"ethtool -S eth0; ethtool -S eth1\" | grep pause\n<0><2>",
+           "gpu1: nodrop@gpu1:~$ ethtool -S eth0\ngpu2: nodrop@gpu2:~$ ethtool -S eth1\n"
+           "pdsh@login: gpu3: ssh exited with exit code 255\ngpu2: <2>gpu1: <1>",
+           "me@login:~$ for h in $all; do echo $h; ssh $h ./pauses; done\ngpu1\neth0\n<1>eth1\n<0>gpu2\neth1:\n<2>",
+           "gpu1 | CHANGED | rc=0 >>\n=== eth0 ===\n<1>[2] 12:00:00 [SUCCESS] me@gpu2\nInterface: eth1\n<2>",
+           "me@gpu1:~$ ./pauses\neth1: <0>eth0: <1>me@login:~$ clush -b -a ethtool -S eth1\n-----\ngpu2\n-----\n<2>",
+       }) {
+    for (const std::string count : {"0", "1", "2"}) {
+      for (std::size_t at = 0; (at = text.find('<' + count + '>')) != std::string::npos;)
+        text.replace(at, 3, "     tx_prio3_pause: " + count + '\n');
+    }
+    const Snapshot snapshot = read_snapshot_text(text, "f");
+    EXPECT_TRUE(snapshot.unread.empty()) << text;
+    EXPECT_EQ(snapshot.devices.size(), 2) << text;
+    for (const int count : {1, 2}) {
+      const PortReadings* nic = port_in(snapshot, "gpu" + std::to_string(count), "eth" + std::to_string(count - 1));
+      ASSERT_NE(nic, nullptr) << text;
+      ASSERT_EQ(nic->total(pauses_sent), count) << text;
+      const int line = nic->find(pauses_sent, 3)->line;
+      EXPECT_TRUE(split_lines(text)[line - 1].ends_with("pause: " + std::to_string(count))) << text;
+    }
+  }
+}
+
+TEST(CounterReaders, TheFabricsNamesHeadTheirDevicesOutput) {
+  const Snapshot snapshot = read_snapshot_text(
+      "### alpha\nPort FCS\nEt1 1\nEthernet2 is up, line protocol is up\nDescription: beta\n 2 CRC\nbeta\nPort "
+      "FCS\nEt1 3\n",
+      "f", {"alpha", "beta"});
+  EXPECT_EQ(port_in(snapshot, "alpha", "Et1")->total(crc_errors), 1);
+  EXPECT_EQ(port_in(snapshot, "alpha", "Ethernet2")->total(crc_errors), 2);
+  EXPECT_EQ(port_in(snapshot, "beta", "Et1")->total(crc_errors), 3);
+}
+
+TEST(CounterReaders, AnAliasAfterAPromptIsACommand) {
+  const Snapshot snapshot = read_snapshot_text("leaf1#show x\nPort FCS\nEt1 1\nleaf2#errs\nPort FCS\nEt1 2\n", "f");
+  EXPECT_EQ(port_in(snapshot, "leaf1", "Et1")->total(crc_errors), 1);
+  EXPECT_EQ(port_in(snapshot, "leaf2", "Et1")->total(crc_errors), 2);
+}
+
+TEST(CounterReaders, ListsThatNothingNamesAreKeptApart) {
+  const Snapshot snapshot = read_snapshot_text(
+      "a@b:~$ for i in $all; do ethtool -S $i | grep pause; done\n tx_prio3_pause: 1\n rx_prio3_pause: 9\n"
+      " tx_prio3_pause: 2\n rx_prio3_pause: 0\n",
+      "f");
+  EXPECT_EQ(port_in(snapshot, "b", "nic")->total(pauses_sent), 1);
+  EXPECT_EQ(port_in(snapshot, "b", "nic2")->total(pauses_received), 0);
+  EXPECT_EQ(snapshot.unread.at(0).place.line, 4);
+}
+
+TEST(CounterReaders, ASharedHeaderIsOfTheDialectThatSpellsItsPorts) {
+  EXPECT_EQ(read_snapshot_text("Port InOctets\nEth1/1 5\n", "f").devices.at(0).dialect, "nxos");
+  EXPECT_EQ(read_snapshot_text("Port InOctets\nEt1/1 5\n", "f").devices.at(0).dialect, "eos");
+}
+
 TEST(CounterReaders, AFileWithoutAPromptIsNamedByItsNameOrFolder) {
   const char* text = "NIC statistics:\n tx_prio3_pause: 1\n";
   EXPECT_TRUE(port_in(read_snapshot_text(text, "x/gpu-1_eth3.txt", {"gpu-1"}), "gpu-1", "eth3"));
-  EXPECT_TRUE(port_in(read_snapshot_text(text, "gpu-1/eth3.log.gz", {"gpu-1"}), "gpu-1", "eth3"));
+  EXPECT_TRUE(port_in(read_snapshot_text(text, "gpu-1/net/eth3.log.gz", {"gpu-1"}), "gpu-1", "eth3"));
+  EXPECT_TRUE(port_in(read_snapshot_text(std::string("bash-5.1# ethtool -S eth3\n") + text, "g2.txt"), "g2", "eth3"));
   EXPECT_TRUE(port_in(read_snapshot_text("admin@sonic:~$ show x\nPort FCS\nEt1 1\n", "leaf9.txt"), "leaf9", "Et1"));
 }
 
@@ -416,7 +488,7 @@ TEST(CounterGrowth, SeesResetsAndWraps) {
     std::string note;
   };
   for (const Case& each :
-       {Case{10, 14, 130, 4, 30, ""}, Case{10, 3, 130, 3, 130, "counter-reset"},
+       {Case{10, 14, 130, 4, 30, ""}, Case{10, 10, 100, 0, 0, "no-growth"}, Case{10, 3, 130, 3, 130, "counter-reset"},
         Case{4'294'967'290, 4, 130, 10, 30, "counter-wrap"}, Case{4'294'967'290, 4, 0, 4, 0, "counter-reset"},
         Case{UINT64_MAX - 2, 4, 100, 7, 0, "counter-wrap"}}) {
     Snapshot now = nic_with(each.errors_now, each.pauses_now);

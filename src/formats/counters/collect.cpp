@@ -25,7 +25,6 @@ done
 terminal length 0
 show interfaces
 show priority-flow-control counters | json
-show priority-flow-control counters watchdog | json
 show interfaces counters queue detail | json
 show qos interfaces ecn counters queue | json
 show interfaces phy detail

@@ -1,4 +1,4 @@
-// Counters as JSON. Each vendor nests ports and queues in its own way, but no two use one key for different things.
+// Counters as JSON. Each vendor nests ports and queues in its own way, so the keys are looked for at any depth.
 #include <algorithm>
 
 #include "core/json.hpp"
@@ -14,6 +14,7 @@ using enum Counter;
 struct JsonKey {
   const char* dialect;
   Column column;
+  const char* beside = nullptr;  // a key that its table must have, where others use the same word
 };
 
 constexpr auto json_keys = std::to_array<JsonKey>({
@@ -28,13 +29,9 @@ constexpr auto json_keys = std::to_array<JsonKey>({
     {"eos", {"txPause", link_pauses_sent}},
     {"eos", {"linkStatusChanges", flaps, 0.5}},
     {"eos", {"lineProtocolStatus", is_down}},
-    {"eos", {"bandwidth", speed, 1e-6}},
+    {"eos", {"bandwidth", speed, 1e-6}, "lineProtocolStatus"},
     {"eos", {"rxFrames", pauses_received}},
     {"eos", {"txFrames", pauses_sent}},
-    {"eos", {"stuckCount", watchdog_trips}},
-    {"eos", {"enqueuedPackets", frames_sent}},
-    {"eos", {"enqueuedBytes", bytes_sent}},
-    {"eos", {"droppedPackets", egress_drops}},
     {"eos", {"correctedCodewords", fec_corrected}},
     {"eos", {"uncorrectedCodewords", fec_uncorrected}},
 
@@ -46,13 +43,19 @@ constexpr auto json_keys = std::to_array<JsonKey>({
     {"nxos", {"eth_indiscard", ingress_drops}},
     {"nxos", {"eth_outdiscard", egress_drops}},
     {"nxos", {"eth_bw", speed, 1e-3}},
-    {"nxos", {"state", is_down}},
+    {"nxos", {"state", is_down}, "eth_bw"},
     {"nxos", {"rx-stats", pauses_received}},
     {"nxos", {"tx-stats", pauses_sent}},
-    {"nxos", {"rx-pause-count", pauses_received}},
-    {"nxos", {"tx-pause-count", pauses_sent}},
-    {"nxos", {"q-shutdown", watchdog_trips}},
-    {"nxos", {"eq-qosgrp-state", is_stormed}},
+
+    {"nvue", {"in-bytes", bytes_received}},
+    {"nvue", {"out-bytes", bytes_sent}},
+    {"nvue", {"in-pkts", frames_received}},
+    {"nvue", {"out-pkts", frames_sent}},
+    {"nvue", {"in-errors", input_errors}},
+    {"nvue", {"in-drops", ingress_drops}},
+    {"nvue", {"out-drops", egress_drops}},
+    {"nvue", {"carrier-transitions", flaps, 0.5}, "in-bytes"},
+    {"nvue", {"speed", speed}, "stats"},
 
     {"sonic", {"STATE", is_down}},
     {"sonic", {"RX_OK", frames_received}},
@@ -68,14 +71,14 @@ constexpr auto json_keys = std::to_array<JsonKey>({
     {"sonic", {"wreddroppacket", wred_drops}},
     {"sonic", {"ecnmarkedpacket", marked}},
 
-    {"junos", {"oper-status", is_down}},
-    {"junos", {"speed", speed}},
+    {"junos", {"oper-status", is_down}, "snmp-index"},
+    {"junos", {"speed", speed}, "snmp-index"},
     {"junos", {"input-bytes", bytes_received}},
     {"junos", {"output-bytes", bytes_sent}},
     {"junos", {"input-drops", ingress_drops}},
     {"junos", {"input-resource-errors", ingress_drops}},
     {"junos", {"output-drops", egress_drops}},
-    {"junos", {"carrier-transitions", flaps, 0.5}},
+    {"junos", {"carrier-transitions", flaps, 0.5}, "output-drops"},
     {"junos", {"input-crc-errors", crc_errors}},
     {"junos", {"fec_ccw_count", fec_corrected}},
     {"junos", {"fec_nccw_count", fec_uncorrected}},
@@ -86,30 +89,27 @@ constexpr auto json_keys = std::to_array<JsonKey>({
     {"junos", {"queue-counters-trans-packets", frames_sent}},
     {"junos", {"queue-counters-total-drop-packets", egress_drops}},
 });
-constexpr JsonKey eos_queue_marks{"eos", {"ECN marks", marked}};
+// EOS has these words also for its control plane's policers and its watchdog.
+constexpr auto eos_queue_columns = std::to_array<Column>(
+    {{"enqueuedPackets", frames_sent}, {"enqueuedBytes", bytes_sent}, {"droppedPackets", egress_drops}});
+constexpr Column eos_queue_marks{"ECN marks", marked};
 
-const JsonKey* find_json_key(std::string_view name) {
+const JsonKey* find_json_key(std::string_view name, const Value& table) {
   static const auto by_name = [] {
-    std::unordered_map<std::string_view, const JsonKey*> keys;
-    for (const JsonKey& key : json_keys) keys[key.column.name] = &key;
+    std::unordered_multimap<std::string_view, const JsonKey*> keys;
+    for (const JsonKey& key : json_keys) keys.emplace(key.column.name, &key);
     return keys;
   }();
-  const auto found = by_name.find(name);
-  return found == by_name.end() ? nullptr : found->second;
+  for (auto [at, end] = by_name.equal_range(name); at != end; ++at) {
+    if (at->second->beside == nullptr || !table[at->second->beside].is_null()) return at->second;
+  }
+  return nullptr;
 }
 
 // Junos wraps each as [{"data": ...}], and EOS some as {"value": ...}.
 const Value& unwrapped(const Value& value) {
   if (value.is_list() && value.items().size() == 1) return value.items()[0]["data"];
   return value.is_table() ? value["value"] : value;
-}
-
-// NX-OS puts more words beside the number. Nothing for its groups of control traffic.
-std::optional<int> priority_among(const std::string& text) {
-  for (const std::string_view word : split_words(text)) {
-    if (const std::optional<int> priority = priority_after("", word)) return priority;
-  }
-  return std::nullopt;
 }
 
 class JsonWalk {
@@ -124,49 +124,36 @@ class JsonWalk {
       const Value& name = unwrapped(value[key]);
       if (name.is_string() && (port.empty() || is_front_port(name.string()))) port = name.string();
     }
-    for (const char* key : {"queue-number", "mac-pfc-dot1p", "eq-qosgrp", "cos"}) {
+    for (const char* key : {"queue-number", "mac-pfc-dot1p", "eq-qosgrp"}) {
       if (value[key].is_null()) continue;
-      const std::optional<int> own = priority_among(unwrapped(value[key]).text());
-      if (!own) return;
+      const std::optional<int> own = priority_after("", trim(unwrapped(value[key]).text()));
+      if (!own) return;  // a queue of control traffic
       priority = *own;
     }
     if (const Value& kind = value["eq-stat-type"]; kind.is_string()) {
       const Column* column = find_qos_group_column(kind.string() + ' ' + value["eq-stat-units"].text());
-      for (const char* key : {"eq-uc-stat-value", "eq-oobfc-uc-stat-value"})
-        put(port, "nxos", column, priority, value[key]);
-      return;
+      return put(port, "nxos", column, priority, value["eq-uc-stat-value"]);
     }
     for (const auto& [key, member] : value.members()) {
-      const std::optional<int> marked_queue = parent == "queueCounters" ? priority_after("", key) : std::nullopt;
-      const JsonKey* known = marked_queue ? &eos_queue_marks : find_json_key(key);
-      if (const Value& figure = unwrapped(member); known != nullptr && !port.empty() && !figure.is_null()) {
-        put(port, known->dialect, &known->column, marked_queue.value_or(priority), figure);
-      } else if (const std::optional<int> own = priority_after("", key); own && parent == "txQueues") {
-        walk(member, port, *own, key);
-      } else if (own && member.is_table() && (parent.empty() || parent.ends_with("-stats"))) {
-        read_nvue_class(member, port, *own);
+      const JsonKey* known = find_json_key(key, value);
+      if (const Value& figure = unwrapped(member); known != nullptr && !figure.is_null()) {
+        put(port, known->dialect, &known->column, priority, figure);
+      } else if (const std::optional<int> queue = priority_after("", key); queue && parent == "queueCounters") {
+        put(port, "eos", &eos_queue_marks, *queue, member);
       } else if (member.is_table() || member.is_list()) {
         descend(key, member, port, priority);
+      } else if (priority != whole_port) {
+        put(port, "eos", find_column(eos_queue_columns, key), priority, member);
       }
     }
   }
 
  private:
   void put(std::string_view port, const char* dialect, const Column* column, int priority, const Value& figure) {
-    if (column == nullptr || figure.is_null()) return;
+    if (column == nullptr || port.empty() || figure.is_null()) return;
     sheet_.number = first_line_ + figure.place.line - 1;
     sheet_.set_switch_port(port, dialect);
     sheet_.put(*column, priority, figure.text());
-  }
-
-  // Only the command may say whose they are.
-  void read_nvue_class(const Value& counters, std::string_view port, int priority) {
-    for (const auto& [key, figure] : counters.members()) {
-      const Column* column = find_nvue_column(key);
-      if (column == nullptr || lacks_port_) continue;
-      lacks_port_ = port.empty() && !sheet_.knows_whose_table();
-      put(port.empty() ? sheet_.command_port : port, "nvue", column, priority, figure);
-    }
   }
 
   void descend(const std::string& key, const Value& member, std::string_view port, int priority) {
@@ -196,7 +183,6 @@ class JsonWalk {
 
   Sheet& sheet_;
   int first_line_;
-  bool lacks_port_ = false;
 };
 
 }  // namespace
@@ -208,9 +194,8 @@ void read_json_counters(Sheet& sheet, std::string_view text) {
       sheet.snapshot().has_configuration = true;
       return sheet.note_understood();
     }
-    if (document["interfaces"].is_table() && document["interfaces"].members().empty())
-      return sheet.note_understood();  // EOS lists a watchdog only once it has acted
-    JsonWalk(sheet).walk(document, "", whole_port, "");
+    const bool is_nvue_port = sheet.command_port.starts_with("swp");  // which only the command names
+    JsonWalk(sheet).walk(document, is_nvue_port ? std::string_view(sheet.command_port) : "", whole_port, "");
   } catch (const InputError& error) {
     sheet.number += error.diagnostics().front().place.line - 1;
     sheet.note_unread("not valid JSON, or cut short", "capture it again");

@@ -38,10 +38,21 @@ constexpr auto eos_columns = std::to_array<Column>({{"InOctets", bytes_received}
                                                     {"InUcastPkts", frames_received},
                                                     {"OutUcastPkts", frames_sent},
                                                     {"FCS", crc_errors},
-                                                    {"InDiscards", ingress_drops},
-                                                    {"RxPfc", pauses_received},
-                                                    {"TxPfc", pauses_sent}});
+                                                    {"InDiscards", ingress_drops}});
 constexpr auto nxos_columns = std::to_array<Column>({{"FCS-Err", crc_errors}, {"OutDiscards", egress_drops}});
+// NVUE rounds bytes to a few digits, which hides their growth, so its frames are read.
+constexpr auto nvue_columns = std::to_array<Column>({
+    {"rx-frames", frames_received},
+    {"rx-buffer-discards", ingress_drops},
+    {"rx-shared-buffer-discards", pool_drops},
+    {"tx-frames", frames_sent},
+    {"tx-uc-buffer-discards", egress_drops},
+    {"wred-discards", wred_drops},
+    {"rx-pause-frames", pauses_received},
+    {"tx-pause-frames", pauses_sent},
+    {"status", is_stormed},
+    {"deadlock-count", watchdog_trips},
+});
 constexpr auto vrp_columns = std::to_array<Column>({{"ECN-marked packets", marked}});
 
 using Cells = std::vector<std::string_view>;
@@ -111,7 +122,8 @@ class ColumnTable final : public Format {
       if (configs::is_letter(first[0]) && !is_netstat_) fields_.clear();  // something else begins
       return;
     }
-    sheet.set_switch_port(rows_ == classes ? sheet.command_port : first.substr(0, colon), dialect_);
+    const std::string_view port = rows_ == classes ? sheet.command_port : first.substr(0, colon);
+    sheet.set_switch_port(port, dialect_of(port));
     if (sheet.port() == nullptr) return;
     split_cells(sheet, cells_, [](std::string_view /*last*/, std::string_view word) {
       return word[0] == '(' || (configs::is_letter(word[0]) &&
@@ -144,6 +156,12 @@ class ColumnTable final : public Format {
 
   static bool has_digit(std::string_view word) { return std::ranges::any_of(word, configs::is_digit); }
 
+  // EOS shares headers with NX-OS and SONiC, but only it writes Et1, and only NX-OS of the two Eth1/1.
+  const char* dialect_of(std::string_view port) const {
+    if (port.size() > 2 && port.starts_with("Et") && configs::is_digit(port[2])) return "eos";
+    return port.starts_with("Eth") && std::string_view(dialect_) == "eos" ? "nxos" : dialect_;
+  }
+
   Rows rows_after_port() const { return cells_.size() > 1 && is_word(cells_[1], "TxQ") ? ports_and_queues : ports; }
 
   // Nothing for a queue of multicast.
@@ -161,7 +179,7 @@ class ColumnTable final : public Format {
       dialect_ = dialect;
     };
     const std::string_view name = cells_[cell];
-    if (rows_ == classes) return add(find_nvue_column(name), "nvue");
+    if (rows_ == classes) return add(find_column(nvue_columns, name), "nvue");
     if (rows_ == queues) return add(find_column(sonic_watchdog_columns, name), "sonic");
     if (has_free_text_) return add(find_column(sonic_status_columns, name), "sonic");
     if (const std::optional<int> priority = priority_after("PFC", name)) {
@@ -175,7 +193,7 @@ class ColumnTable final : public Format {
       return add(shows_watermarks_ ? nullptr : &sonic_group_drops, "sonic", group);
     add(find_column(sonic_columns, name), is_netstat_ ? "nvue" : "sonic");
     add(find_column(eos_columns, name), "eos");
-    add(find_column(nxos_columns, name), is_word(cells_[1], "InDiscards") ? "eos" : "nxos");
+    add(find_column(nxos_columns, name), "nxos");
     add(find_column(vrp_columns, name), "vrp");
   }
 
@@ -200,6 +218,32 @@ class PauseTable final : public Format {
     sheet.put({"RxPPP", pauses_received}, whole_port, sheet.words.end()[-2]);
     sheet.put({"TxPPP", pauses_sent}, whole_port, sheet.words.back());
   }
+};
+
+// NX-OS's `show interface priority-flow-control detail`: a port's name, its modes, and a row for each direction.
+class PauseParagraph final : public Format {
+ public:
+  void start_command() override { name_.clear(); }
+
+  bool takes(Sheet& sheet) override {
+    if (sheet.words.size() == 1) name_ = sheet.line;
+    if (!sheet.starts({"Admin", "Mode:"})) return false;
+    sheet.set_switch_port(std::exchange(name_, ""), "nxos");
+    return true;
+  }
+
+  void go_on(Sheet& sheet) override {
+    const bool sent = sheet.starts({"Tx"});
+    const std::vector<std::string_view> cells = split(sheet.line, '|');
+    if ((!sent && !sheet.starts({"Rx"})) || cells.size() <= priority_count) return;
+    for (int priority = 0; priority < priority_count; ++priority) {
+      sheet.put(sent ? Column{"Tx Priority#", pauses_sent} : Column{"Rx Priority#", pauses_received}, priority,
+                trim(cells[priority + 1]));
+    }
+  }
+
+ private:
+  std::string name_;
 };
 
 // VRP's, in which a row takes two lines.
@@ -258,6 +302,7 @@ class TwoLineTable final : public Format {
 
 void add_table_formats(Formats& formats) {
   formats.push_back(std::make_unique<PauseTable>());
+  formats.push_back(std::make_unique<PauseParagraph>());
   formats.push_back(std::make_unique<ColumnTable>());
   formats.push_back(std::make_unique<TwoLineTable>());
 }

@@ -89,6 +89,7 @@ std::vector<Finding> subtract(Snapshot& now, const Snapshot& before) {
 
   std::vector<std::string> reset, wrapped, unmatched;
   std::size_t compared = 0;
+  bool has_grown = false;
   const PortReadings nothing;
   for (Device& device : now.devices) {
     const auto old = earlier.find(lower(device.name));
@@ -103,6 +104,9 @@ std::vector<Finding> subtract(Snapshot& now, const Snapshot& before) {
       if (old_port == nullptr) continue;
       ++compared;
       const Change change = subtract_port(port, *old_port);
+      port.was_reset = change == Change::reset;
+      has_grown |= std::ranges::any_of(port.readings,
+                                       [](const Reading& each) { return each.value > 0 && !is_state(each.counter); });
       if (change != Change::grew) (change == Change::reset ? reset : wrapped).push_back(label());
     }
   }
@@ -113,6 +117,13 @@ std::vector<Finding> subtract(Snapshot& now, const Snapshot& before) {
   now.is_growth = true;
 
   std::vector<Finding> notes;
+  if (!has_grown) {
+    notes.push_back({Severity::note,
+                     "no-growth",
+                     "No counter grew between the two captures, so they show nothing.",
+                     {"--before"},
+                     "capture twice while the job runs, and keep the two in folders of their own"});
+  }
   if (!reset.empty()) {
     const bool most = 2 * reset.size() > compared && compared > 2;
     notes.push_back({most ? Severity::warning : Severity::note, "counter-reset",

@@ -1,5 +1,5 @@
 // A server's counters: ethtool, /sys/class/infiniband, `rdma`, and node_exporter's page. The names are those of the
-// Linux drivers mlx5, bnxt_en and bnxt_re.
+// Linux drivers mlx5 and bnxt_en.
 #include <algorithm>
 
 #include "core/text.hpp"
@@ -44,7 +44,14 @@ constexpr auto nic_columns = std::to_array<Column>({
     {"rx_bytes_pri#", bytes_received},
     {"tx_pfc_ena_frames_pri#", pauses_sent},
     {"rx_pfc_ena_frames_pri#", pauses_received},
+    {"pfc_pri#_tx_duration_us", time_pausing},
+    {"pfc_pri#_rx_duration_us", time_paused},
+    {"tx_total_frames", frames_sent},
+    {"rx_total_frames", frames_received},
     {"rx_fcs_err_frames", crc_errors},
+    {"rx_fec_corrected_blocks", fec_corrected},
+    {"rx_fec_uncorrectable_blocks", fec_uncorrected},
+    {"link_down_events", flaps},
 
     {"port_xmit_data", rdma_bytes_sent, 4},
     {"port_rcv_data", rdma_bytes_received, 4},
@@ -55,15 +62,6 @@ constexpr auto nic_columns = std::to_array<Column>({
     {"local_ack_timeout_err", timeouts},
     {"out_of_sequence", out_of_sequence},
     {"packet_seq_err", sequence_errors},
-
-    {"tx_roce_only_bytes", rdma_bytes_sent},
-    {"rx_roce_only_bytes", rdma_bytes_received},
-    {"rx_ecn_marked_pkts", marks_received},
-    {"tx_cnp_pkts", cnps_sent},
-    {"rx_cnp_pkts", cnps_handled},
-    {"to_retransmits", timeouts},
-    {"oos_drop_count", out_of_sequence},
-    {"seq_err_naks_rcvd", sequence_errors},
 
     {"node_infiniband_port_data_transmitted_bytes_total", rdma_bytes_sent},
     {"node_infiniband_port_data_received_bytes_total", rdma_bytes_received},
@@ -96,9 +94,10 @@ NicColumn find_nic_column(std::string_view name) {
       for (int priority = has_priority ? 0 : whole_port; priority <= whole_port - (has_priority ? 1 : 0); ++priority) {
         const std::string own = Reading{.priority = static_cast<std::uint8_t>(priority), .label = column.name}.name();
         names[own] = {&column, priority};
-        if (own.starts_with("rx_")) names["node_ethtool_received" + own.substr(2)] = {&column, priority};
-        if (own.starts_with("tx_")) names["node_ethtool_transmitted" + own.substr(2)] = {&column, priority};
-        if (own.starts_with("link_")) names["node_ethtool_" + own] = {&column, priority};
+        std::string exported = "node_ethtool";
+        for (const std::string_view part : split(own, '_'))
+          exported.append("_").append(part == "rx" ? "received" : part == "tx" ? "transmitted" : part);
+        names[exported] = {&column, priority};
       }
     }
     return names;
@@ -107,60 +106,70 @@ NicColumn find_nic_column(std::string_view name) {
   return found == by_name.end() ? NicColumn{} : found->second;
 }
 
-// "NAME: VALUE" as ethtool and `grep . *` print it, also after pdsh's "SERVER: " or after a path; and
-// the files of hw_counters as `cat`, `tail` or a loop prints them.
+// "NAME: VALUE" as ethtool and `grep . *` print it, also after a path; and the files of hw_counters as `cat`, `tail`
+// or a loop prints them. One command may print the lists of several NICs.
 class NamedValues final : public Format {
  public:
-  void start_command() override {
-    nic_.clear();
-    last_word_.clear();
-    next_file_.clear();
-    headers_.clear();
-  }
+  void start_command() override { *this = {}; }
 
   bool takes(Sheet& sheet) override {
-    if (!headers_.empty() && sheet.is_named_count() && !sheet.line.starts_with("HwIf")) {
-      put(sheet, "", sheet.words[0].substr(0, sheet.words[0].size() - 1), sheet.words[1]);
+    const auto& words = sheet.words;
+    if (has_title_ && sheet.is_named_count() && !sheet.line.starts_with("HwIf")) {
+      put(sheet, words[0].substr(0, words[0].size() - 1), words[1]);
       return true;  // so that the other formats are spared ethtool's many unknown counters
     }
-    const bool has_server =
-        sheet.words.size() > 1 && sheet.words[0].ends_with(':') &&
-        (sheet.words[1].ends_with(':') || sheet.words[1][0] == '/' || sheet.words.back() == "statistics:");
-    std::string_view server = has_server ? sheet.words[0].substr(0, sheet.words[0].size() - 1) : "";
-    if (parse_count(server)) server = "";  // the line's number, from `grep -n`
-    const auto& words = sheet.words;
-    const std::string_view line = has_server ? trim(sheet.line.substr(words[0].size())) : sheet.line;
-    if (line == "NIC statistics:") return starts_nic(sheet, server);
+    if (words.size() > 3) return false;
+    const bool is_numbered = words[0].ends_with(':') && parse_count(words[0].substr(0, words[0].size() - 1));
+    const std::string_view line = is_numbered ? trim(sheet.line.substr(words[0].size())) : sheet.line;  // `grep -n`
+    if (line == "NIC statistics:") {
+      has_title_ = true;
+      first_name_.clear();
+      return true;
+    }
     if (words.size() == 3 && words[0] == "==>") next_file_ = words[1];
     if (words.size() == 1 && parse_count(line)) {
       const std::string_view last_typed = std::string_view(sheet.command).substr(sheet.command.rfind(' ') + 1);
-      return put(sheet, "", next_file_.empty() ? last_typed : next_file_, line);
+      return put(sheet, next_file_.empty() ? last_typed.substr(0, last_typed.find_first_of("'\"")) : next_file_, line);
     }
-    if (words.size() > 3) return false;
     if (const std::size_t colon = line.rfind(':'); colon != std::string_view::npos)
-      return put(sheet, server, trim(line.substr(0, colon)), trim(line.substr(colon + 1)));
-    if (words.size() == 1 || (words.size() == 3 && words[0] == words[2])) last_word_ = words[words.size() / 2];
+      return put(sheet, trim(line.substr(0, colon)), trim(line.substr(colon + 1)));
     return (words.size() == 2 || (words.size() == 3 && words[1] == "=")) &&
-           configs::contains(sheet.command, "counters") && put(sheet, "", words[0], words.back());
+           configs::contains(sheet.command, "counters") && put(sheet, words[0], words.back());
   }
 
  private:
-  bool put(Sheet& sheet, std::string_view server, std::string_view path, std::string_view value) const {
+  bool put(Sheet& sheet, std::string_view path, std::string_view value) {
     const std::string_view name = path.substr(path.rfind('/') + 1);
     const NicColumn known = find_nic_column(name);
     if (known.column == nullptr) return false;
-    sheet.set_device(server);
-    sheet.set_nic(name.size() < path.size() ? nic_in_path(sheet, path) : nic_);
+    sheet.set_device("");
+    if (const std::string own = name.size() < path.size() ? nic_in_path(sheet, path) : ""; !own.empty()) {
+      sheet.set_nic(own);
+    } else {
+      if (first_name_.empty() || first_name_ == name || !sheet.heading.empty()) start_list(sheet, name);
+      sheet.set_nic(nic_);
+    }
     sheet.put(*known.column, known.priority, value);
     return true;
   }
 
-  // A loop over NICs prints several lists after one command. Each has the name that was echoed before it, or a number.
-  bool starts_nic(Sheet& sheet, std::string_view server) {
-    const int count = ++headers_[std::string(server)];
-    nic_ = sheet.command_port.empty() ? std::exchange(last_word_, "") : "";
-    if (nic_.empty() && count > 1) nic_ = "nic" + std::to_string(count);
-    return true;
+  // A command that names one NIC of one server can only have been repeated, as by `watch`.
+  void start_list(Sheet& sheet, std::string_view first_name) {
+    first_name_ = first_name;
+    const std::vector<std::string>& named = sheet.command_ports;
+    const std::string heading = std::exchange(sheet.heading, "");
+    const std::size_t index = lists_++;
+    if (named.size() == 1 && (index == 0 || !sheet.is_remote)) {
+      nic_ = named[0];
+    } else if (!heading.empty()) {
+      nic_ = heading;
+    } else if (index < named.size()) {
+      nic_ = named[index];
+    } else {
+      nic_ = index == 0 ? "" : "nic" + std::to_string(index + 1);
+      if (index == 1)
+        sheet.note_unread("nothing says whose these counters are", "let the loop print each server's and NIC's name");
+    }
   }
 
   // .../mlx5_0/ports/1/hw_counters/NAME
@@ -174,8 +183,10 @@ class NamedValues final : public Format {
     return name;
   }
 
-  std::string nic_, last_word_, next_file_;
-  std::unordered_map<std::string, int> headers_;  // by server
+  std::string nic_, next_file_;
+  std::string first_name_;  // of the list: it comes again only in the next
+  std::size_t lists_ = 0;
+  bool has_title_ = false;
 };
 
 // `ethtool NIC`

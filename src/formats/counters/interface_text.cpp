@@ -92,6 +92,7 @@ class QueuingParagraph final : public Format {
     if (is_watchdog || sheet.starts({"Egress", "Queuing", "for"}) || sheet.starts({"Ingress", "Queuing", "for"})) {
       sheet.set_switch_port(sheet.words[is_watchdog ? 0 : std::min<std::size_t>(3, sheet.words.size() - 1)], "nxos");
       has_port_ = true;
+      is_of_slice_ = false;
       group_.reset();
       return true;
     }
@@ -115,6 +116,10 @@ class QueuingParagraph final : public Format {
       if (column != nullptr && cells.size() == 6) sheet.put(*column, *group_, trim(cells[3]));  // "OOBFC Unicast"
     } else if (sheet.starts({"Ingress", "MMU", "Drop", "Pkts"})) {
       sheet.put({"Ingress MMU Drop Pkts", ingress_drops}, whole_port, words.back());
+    } else if (sheet.starts({"Per", "Slice"})) {
+      is_of_slice_ = true;
+    } else if (sheet.starts({"Ingress", "Overflow", "Drop", "Pkts"}) && !is_of_slice_) {
+      sheet.put({"Ingress Overflow Drop Pkts", ingress_drops}, whole_port, words.back());
     } else if (const auto cos = priority_after("", words[0]);
                cos && words.size() >= 5 && words.end()[-2].ends_with("ctive")) {
       sheet.put({"TxCount", pauses_sent}, *cos, words.end()[-3]);
@@ -124,6 +129,7 @@ class QueuingParagraph final : public Format {
 
  private:
   bool has_port_ = false;
+  bool is_of_slice_ = false;  // whose drops are those of many ports
   std::optional<int> group_;
 };
 
@@ -257,6 +263,7 @@ const Column* find_qos_group_column(std::string_view name) {
                                                          {"Tx Byts", bytes_sent},
                                                          {"WRED/AFD & Tail Drop Pkts", egress_drops},
                                                          {"WRED & Tail Drop Pkts", egress_drops},
+                                                         {"WD & Tail Drop Pkts", egress_drops},
                                                          {"Dropped Pkts", egress_drops},
                                                          {"ECN Pkts", marked},
                                                          {"Shutdown", watchdog_trips}});

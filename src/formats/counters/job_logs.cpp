@@ -41,6 +41,7 @@ class NcclDebug final : public Format {
     };
     std::string_view setting = sheet.words.back();
     if (setting.ends_with('.')) setting.remove_suffix(1);
+    facts.ranks = std::max(facts.ranks, number_after(sheet, "nranks"));
     facts.nodes = std::max(facts.nodes, number_after(sheet, "nNodes"));
     facts.local_ranks = std::max(facts.local_ranks, number_after(sheet, "localRanks"));
     if (message.starts_with("NET/IB : Using")) {
@@ -98,22 +99,27 @@ class NcclTests final : public Format {
 // ib_write_bw and its like. Their "MB/sec" are of 2^20 bytes.
 class Perftest final : public Format {
  public:
+  void start_command() override { *this = {}; }
+
   bool takes(Sheet& sheet) override {
-    if (!sheet.line.ends_with("BW Test")) return false;
-    directions_ = configs::contains(sheet.line, "Bidirectional") ? 2 : 1;
-    nic_.clear();
+    if (sheet.line.ends_with("BW Test")) {
+      *this = {};
+      directions_ = configs::contains(sheet.line, "Bidirectional") ? 2 : 1;
+      return true;
+    }
+    if (sheet.words[0] != "#bytes") return false;
     gbps_per_unit_ = 0;
+    if (!configs::contains(sheet.line, "BW peak")) return true;  // a test of latency
+    gbps_per_unit_ = configs::contains(sheet.line, "Gb/sec") ? 1 : 8 * 1048576 / 1e9;
+    if (configs::contains(sheet.command + ' ', " -b ")) directions_ = 2;
+    sheet.set_device("");
+    sheet.device().perftests.push_back({nic_, 0, 0, sheet.place()});
     return true;
   }
 
   void go_on(Sheet& sheet) override {
     const auto& words = sheet.words;
     if (sheet.starts({"Dual-port"})) nic_ = words.back();
-    if (words[0] == "#bytes") {
-      gbps_per_unit_ = configs::contains(sheet.line, "Gb/sec") ? 1 : 8 * 1048576 / 1e9;
-      sheet.set_device("");
-      sheet.device().perftests.push_back({nic_, 0, 0, sheet.place()});
-    }
     const std::optional<std::int64_t> size = words.size() >= 5 ? parse_integer(words[0]) : std::nullopt;
     const std::optional<double> average = size ? parse_number(words[3]) : std::nullopt;
     if (!average || gbps_per_unit_ == 0) return;

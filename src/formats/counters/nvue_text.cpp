@@ -101,24 +101,6 @@ class PortStatistics final : public Format {
 
 }  // namespace
 
-// NVUE rounds bytes to a few digits, which hides their growth, so its frames are read.
-const Column* find_nvue_column(std::string_view name) {
-  static constexpr auto columns = std::to_array<Column>({
-      {"rx-frames", frames_received},
-      {"rx-buffer-discards", ingress_drops},
-      {"rx-shared-buffer-discards", pool_drops},
-      {"tx-frames", frames_sent},
-      {"tx-uc-buffer-discards", egress_drops},
-      {"wred-discards", wred_drops},
-      {"ecn-marked-frames", marked},
-      {"rx-pause-frames", pauses_received},
-      {"tx-pause-frames", pauses_sent},
-      {"status", is_stormed},
-      {"deadlock-count", watchdog_trips},
-  });
-  return find_column(columns, name);
-}
-
 void add_nvue_formats(Formats& formats) {
   formats.push_back(std::make_unique<DirectionTable>());
   formats.push_back(std::make_unique<NvueTree>());

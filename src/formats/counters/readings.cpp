@@ -28,6 +28,11 @@ void PortReadings::put(const Reading& reading) {
   if (reading.value != 0 || reading.priority == whole_port || shows_idleness) readings.push_back(reading);
 }
 
+void PortReadings::forget(Counter counter) {
+  shown[static_cast<std::size_t>(counter)] = 0;
+  std::erase_if(readings, [&](const Reading& reading) { return reading.counter == counter; });
+}
+
 const Reading* PortReadings::find(Counter counter, int priority) const {
   if (!has(counter, priority)) return nullptr;
   for (const Reading& reading : readings) {

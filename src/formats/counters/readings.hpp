@@ -48,14 +48,16 @@ struct Reading {
 
 struct PortReadings {
   std::string name;
-  std::string rdma_name;  // mlx5_0, where the name is eth0
-  std::string module;     // the type of its optic
+  std::string rdma_name;   // mlx5_0, where the name is eth0
+  std::string module;      // the type of its optic
+  bool was_reset = false;  // between two captures, so that it has counted for less time than the others
   // Most counters of a priority are 0. Those have their bit in `shown`, and no reading.
   std::vector<Reading> readings;
   std::array<std::uint16_t, counter_kinds> shown{};
 
   // A later command's reading replaces an earlier one. Of one command's two names for a counter, the larger holds.
   void put(const Reading& reading);
+  void forget(Counter counter);
 
   PrioritySet priorities_of(Counter counter) const { return {static_cast<std::uint8_t>(mask(counter))}; }
   bool has(Counter counter) const { return mask(counter) != 0; }
@@ -75,6 +77,7 @@ struct PortReadings {
 struct NcclFacts {
   std::set<int> gpus;
   int local_ranks = 0;
+  int ranks = 0;
   int nodes = 0;
   std::set<std::string> nics;
   bool is_roce = false;

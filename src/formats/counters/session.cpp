@@ -1,38 +1,15 @@
 // Divides what a terminal showed into commands, and offers their output to the formats.
 #include <algorithm>
+#include <map>
 
 #include "core/files.hpp"
 #include "core/text.hpp"
-#include "formats/config/capture.hpp"
 #include "formats/config/names.hpp"
 #include "formats/counters/sheet.hpp"
+#include "formats/counters/terminal.hpp"
 
 namespace nodrop::counters {
 namespace {
-
-bool is_command(std::string_view text) {
-  static constexpr auto starts = std::to_array<std::string_view>(
-      {"show ",    "sh ",    "sho ",     "display ", "dis ",      "disp ",  "run show ",    "nv ",
-       "ethtool ", "rdma ",  "grep ",    "cat ",     "sudo ",     "ib_",    "ibdev2netdev", "ssh ",
-       "for ",     "clear ", "portstat", "pfcstat",  "queuestat", "pfcwd ", "pdsh "});
-  return !text.starts_with("nv set") &&
-         std::ranges::any_of(starts, [&](std::string_view start) { return text.starts_with(start); });
-}
-
-// A quick test, which most lines fail.
-bool may_start_with_prompt(std::string_view line) {
-  return line[0] == '[' || std::ranges::any_of(line, [](char c) { return c == '#' || c == '>' || c == '$'; });
-}
-
-// The device that `ssh [OPTIONS] [USER@]DEVICE COMMAND` runs on.
-std::string_view ssh_target(std::string_view command) {
-  const std::vector<std::string_view> words = split_words(command);
-  for (std::size_t i = 1; i < words.size() && words[0] == "ssh"; ++i) {
-    if (!words[i].starts_with('-')) return words[i].substr(words[i].find('@') + 1);
-    if (configs::is_one_of(words[i], {"-i", "-l", "-p", "-o", "-J", "-F"})) ++i;
-  }
-  return {};
-}
 
 bool is_configuration(const Sheet& sheet) {
   const bool names_it = sheet.words.size() == 2 && (sheet.words[0] == "hostname" || sheet.words[0] == "sysname" ||
@@ -71,31 +48,13 @@ class Session {
     add_log_formats(formats_);
   }
 
-  void read(std::string_view text, const std::string& path) {
-    std::string shown;
-    if (std::ranges::any_of(std::array{"\x1b", "\b", "More", "(more"},
-                            [&](const char* mark) { return configs::contains(text, mark); })) {
-      for (const std::string_view line : split_lines(text)) shown.append(configs::displayed_line(line)) += '\n';
-      text = shown;
-    }
+  void read(std::string_view captured, const std::string& path) {
+    const std::optional<std::string> shown = as_on_screen(captured);
+    const std::string_view text = shown ? *shown : captured;
     sheet_.open_file(path, text);
     start_command();
-    while (!text.empty()) {
-      ++sheet_.number;
-      std::size_t length = std::min(text.find('\n'), text.size());
-      sheet_.set_line(text.substr(0, length));
-      const bool is_count = sheet_.is_named_count();  // most lines are, and need no closer look
-      if (!is_count && starts_json()) {
-        length = std::max(json_length(text), length + 1) - 1;
-        const int last_line = sheet_.number + static_cast<int>(std::ranges::count(text.substr(0, length), '\n'));
-        read_json_counters(sheet_, text.substr(0, length + 1));
-        sheet_.number = last_line;
-        length = std::min(text.find('\n', length), text.size());
-      } else if (is_count || (!sheet_.words.empty() && !takes_prompt())) {
-        offer_line();
-      }
-      text.remove_prefix(std::min(length + 1, text.size()));
-    }
+    read_lines(text);
+    read_relayed();
     sheet_.set_line("end");
     sheet_.close_file();
   }
@@ -103,6 +62,74 @@ class Session {
   void finish() { sheet_.finish(); }
 
  private:
+  // What pdsh or clush has passed on from one device, line by line among those of others.
+  struct Relayed {
+    std::string text;
+    std::vector<int> file_lines;
+  };
+
+  void read_lines(std::string_view text) {
+    while (!text.empty()) {
+      ++sheet_.number;
+      std::size_t length = std::min(text.find('\n'), text.size());
+      if (!sets_aside(text.substr(0, length))) length = read_line(text, length);
+      text.remove_prefix(std::min(length + 1, text.size()));
+    }
+  }
+
+  // Returns the length of what it has read: the line, or the JSON that starts there.
+  std::size_t read_line(std::string_view text, std::size_t length) {
+    sheet_.set_line(text.substr(0, length));
+    const bool is_count = sheet_.is_named_count();  // most lines are, and need no closer look
+    if (!is_count && starts_json()) {
+      length = std::max(json_length(text), length + 1) - 1;
+      const int last_line = sheet_.number + static_cast<int>(std::ranges::count(text.substr(0, length), '\n'));
+      read_json_counters(sheet_, text.substr(0, length + 1));
+      sheet_.number = last_line;
+      return std::min(text.find('\n', length), text.size());
+    }
+    if (!is_count && (sheet_.words.empty() || takes_prompt())) return length;
+    if (!is_count && sheet_.line.data() == text.data()) follow_heading();
+    offer_line();
+    return length;
+  }
+
+  // Labels start with a command's output. One in the midst of a table or a log is part of that.
+  bool sets_aside(std::string_view line) {
+    if (relayed_.empty() && (sheet_.is_understood() || !sheet_.file_lines.empty())) return false;
+    const std::string_view label = relay_label(line, sheet_);
+    if (label.empty()) return false;
+    Relayed& own = relayed_[std::string(label)];
+    own.text.append(line.substr(std::min(label.size() + 2, line.size()))) += '\n';
+    own.file_lines.push_back(sheet_.number);
+    return true;
+  }
+
+  void read_relayed() {
+    if (relayed_.empty()) return;
+    const int number = sheet_.number;
+    const std::string command = sheet_.command;
+    for (const auto& [label, own] : std::exchange(relayed_, {})) {
+      sheet_.file_lines = own.file_lines;
+      sheet_.number = 0;
+      sheet_.open_output(is_nic_name(label) ? "" : label, command);
+      if (is_nic_name(label)) sheet_.heading = label;
+      start_command();
+      read_lines(own.text);
+    }
+    sheet_.file_lines = {};
+    sheet_.number = number;
+  }
+
+  void follow_heading() {
+    const Heading heading = parse_heading(sheet_);
+    if (!heading.device.empty()) {
+      sheet_.open_output(heading.device, sheet_.command);
+      start_command();
+    }
+    if (!heading.nic.empty()) sheet_.heading = heading.nic;
+  }
+
   bool starts_json() const {
     const std::string_view line = sheet_.line;
     return !line.empty() && (line[0] == '{' || line[0] == '[') &&
@@ -110,19 +137,10 @@ class Session {
   }
 
   bool takes_prompt() {
-    std::string_view rest = sheet_.line;
-    if (rest[0] == '(' && sheet_.words.size() > 1) rest = trim(rest.substr(sheet_.words[0].size()));  // (venv)
-    const std::string_view whole = rest;
-    const std::string device = may_start_with_prompt(rest) ? configs::device_in_prompt(rest) : "";
-    if (device.empty()) {
-      const std::size_t first = whole.find_first_not_of("$#=-+> ");
-      rest = whole.substr(std::min(first, whole.size()));
-    }
-    const std::string_view prompt = whole.substr(0, whole.size() - rest.size());
-    const bool is_shell = !device.empty() && configs::contains(prompt, "@");
-    if (!is_shell && !is_command(rest) && (device.empty() || !rest.empty())) return false;
-    const std::string_view target = ssh_target(rest);
-    sheet_.open_command(target.empty() ? device : target, rest, prompt);
+    const std::optional<Prompt> prompt = parse_prompt(sheet_.line);
+    if (!prompt) return false;
+    read_relayed();
+    sheet_.open_command(prompt->device, prompt->typed, prompt->text);
     start_command();
     return true;
   }
@@ -148,6 +166,7 @@ class Session {
   Sheet sheet_;
   Formats formats_;
   Format* current_ = nullptr;
+  std::map<std::string, Relayed> relayed_;  // by label
 };
 
 }  // namespace
@@ -157,12 +176,12 @@ Snapshot read_snapshot(const std::vector<std::string>& paths, const KnownNames& 
   Session session(snapshot, known);
   for (const std::string& path : paths) {
     if (!is_folder(path)) {
-      session.read(read_text(path), path);
+      session.read(read_capture(path), path);
       continue;
     }
     for (const std::string& file : files_below(path)) {
       try {
-        session.read(read_text(file), file);
+        session.read(read_capture(file), file);
       } catch (const InputError& error) {  // one bad file among thousands must not cost the answer
         snapshot.unread.push_back(error.diagnostics().front());
       }

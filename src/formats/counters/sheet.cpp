@@ -9,6 +9,7 @@
 #include "core/text.hpp"
 #include "core/units.hpp"
 #include "formats/config/names.hpp"
+#include "formats/counters/terminal.hpp"
 
 namespace nodrop::counters {
 namespace {
@@ -21,23 +22,6 @@ constexpr auto npos = std::string_view::npos;
 constexpr std::size_t most_unread_in_file = 5;
 
 bool is_blank(char c) { return c == ' ' || c == '\t' || c == '\r' || c == '\f'; }
-
-// `ethtool -S eth0`, `show queuing interface ethernet 1/1`, or a path below /sys/class/infiniband/mlx5_0.
-std::string port_in_command(std::string_view command) {
-  constexpr std::string_view folder = "/infiniband/";
-  const std::vector<std::string_view> words = split_words(command.substr(0, command.find('|')));
-  std::string name;
-  for (std::size_t i = 0; i < words.size() && name.empty(); ++i) {
-    const bool names_next = is_one_of(words[i], {"-S", "--statistics", "interface", "int", "-d"});
-    if (const std::size_t at = words[i].find(folder); at != npos) {
-      name = split(words[i].substr(at + folder.size()), '/').front();
-    } else if (names_next && i + 1 < words.size()) {
-      name = words[i + 1];
-      if (!is_digit(name.back()) && i + 2 < words.size() && is_digit(words[i + 2][0])) name += words[i + 2];
-    }
-  }
-  return name.find_first_of("$*{") == npos ? name.substr(0, name.find(';')) : "";
-}
 
 std::optional<std::uint64_t> parse_state(Counter counter, std::string_view text) {
   const std::string word = lower(text);
@@ -65,6 +49,15 @@ std::vector<std::pair<std::string, std::string>> likely_nic_names(const Device& 
     }
   }
   return names;
+}
+
+// bnxt_en shows 0 for every priority where its firmware does not count them.
+void forget_uncounted_bytes(PortReadings& nic) {
+  for (const auto& [bytes, frames] : {std::pair(Counter::bytes_sent, Counter::frames_sent),
+                                      std::pair(Counter::bytes_received, Counter::frames_received)}) {
+    if (nic.priorities_of(bytes) == PrioritySet::all() && nic.total(bytes) == 0 && nic.at(frames, whole_port) > 0)
+      nic.forget(bytes);
+  }
 }
 
 void merge_nics(Device& device, const std::vector<std::pair<std::string, std::string>>& names) {
@@ -126,7 +119,7 @@ bool is_front_port(std::string_view name) {
                      [](char c) { return is_digit(c) || c == '/' || c == ':' || c == 's' || c == 'a' || c == 'b'; });
 }
 
-// A file is named after its device, perhaps with more after that, or lies in a folder that is.
+// A file is named after its device, perhaps with more after that, or lies below a folder that is.
 void Sheet::open_file(const std::string& path, std::string_view text) {
   snapshot_.files.push_back(path);
   unread_before_file_ = snapshot_.unread.size();
@@ -139,11 +132,14 @@ void Sheet::open_file(const std::string& path, std::string_view text) {
   std::size_t end = file_device_.size();
   while (end != npos && end > 0 && !known_.contains(lower(file_device_.substr(0, end))))
     end = file_device_.find_last_of("-_.", end - 1);
-  const std::string folder = std::filesystem::path(path).parent_path().filename().string();
+  std::string folder;
+  for (const std::filesystem::path& part : std::filesystem::path(path).parent_path()) {
+    if (known_.contains(lower(part.string()))) folder = part.string();
+  }
   if (end != npos && end > 0) {
     if (end + 1 < file_device_.size()) file_nic_ = file_device_.substr(end + 1);
     file_device_.resize(end);
-  } else if (known_.contains(lower(folder))) {
+  } else if (!folder.empty()) {
     file_nic_ = std::exchange(file_device_, folder);
   }
   constexpr std::string_view label = "nodename=\"";  // node_exporter's, far down in its page
@@ -188,14 +184,22 @@ void Sheet::close_command() {
 
 void Sheet::open_command(std::string_view device, std::string_view typed, std::string_view prompt) {
   close_command();
+  open_output(device, typed, prompt);
+}
+
+void Sheet::open_output(std::string_view device, std::string_view typed, std::string_view prompt) {
   snapshot_.outputs.push_back(snapshot_.files.size() - 1);
-  command = typed;
-  command_line_ = number;
-  command_port = port_in_command(typed);
-  if (command_port.empty() && contains(prompt, "/ports/")) command_port = port_in_command(prompt);
+  command = std::string(typed);
+  command_line_ = file_line();
+  command_ports = ports_in_command(command);
+  if (command_ports.empty() && contains(prompt, "/ports/")) command_ports = ports_in_command(prompt);
+  command_port = command_ports.empty() ? "" : command_ports.front();
+  is_remote = runs_elsewhere(command);
+  heading.clear();
   if (!device.empty()) {
     const std::string name = settled_name(device), key = lower(name);
-    const bool is_factory_name = is_one_of(key, {"sonic", "switch", "cumulus", "huawei", "localhost"});
+    const bool is_factory_name =
+        is_one_of(key, {"sonic", "switch", "cumulus", "huawei", "localhost", "bash-4", "bash-5", "sh-4", "sh-5"});
     prompt_device_ = is_factory_name && !known_.contains(key) ? file_device_ : name;
   }
   line_device_.clear();
@@ -203,6 +207,8 @@ void Sheet::open_command(std::string_view device, std::string_view typed, std::s
   device_ = port_ = no_id;
   keeps_port_ = false;
 }
+
+bool Sheet::is_known(std::string_view device) const { return known_.contains(lower(settled_name(device))); }
 
 bool Sheet::starts(std::initializer_list<std::string_view> first) const {
   return words.size() >= first.size() && std::equal(first.begin(), first.end(), words.begin(), is_word);
@@ -273,7 +279,7 @@ void Sheet::put(const Column& column, int priority, std::uint64_t value) {
   if (readings == nullptr || value == UINT64_MAX) return;  // which drivers give for what they do not count
   if (column.scale != 1) value = static_cast<std::uint64_t>(std::min(static_cast<double>(value) * column.scale, 1e19));
   if (column.counter == Counter::speed && (value == 0 || value > 100'000'000)) return;
-  readings->put({column.counter, static_cast<std::uint8_t>(priority), number,
+  readings->put({column.counter, static_cast<std::uint8_t>(priority), file_line(),
                  static_cast<std::uint32_t>(snapshot_.outputs.size() - 1), column.name, value});
 }
 
@@ -314,6 +320,7 @@ void Sheet::finish() {
   for (std::size_t id = 0; id < snapshot_.devices.size(); ++id) {
     Device& server = snapshot_.devices[id];
     if (!server.dialect.empty()) continue;
+    std::ranges::for_each(server.ports, forget_uncounted_bytes);
     merge_nics(server, indexes_[id].nic_names.empty() ? likely_nic_names(server) : indexes_[id].nic_names);
   }
   std::erase_if(snapshot_.devices,

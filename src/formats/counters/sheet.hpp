@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <memory>
 #include <span>
 #include <unordered_map>
@@ -35,19 +36,26 @@ class Sheet {
   std::vector<std::string_view> words;
   int number = 0;
   std::string command;
-  std::string command_port;  // the port or NIC that the command names
+  std::vector<std::string> command_ports;  // the ports or NICs that the command names
+  std::string command_port;                // the first, if any
+  bool is_remote = false;                  // whether the command runs on other devices
+  std::string heading;                     // the NIC that a line above has named
+  std::span<const int> file_lines;         // by `number`, where the lines were picked from among others
 
   void open_file(const std::string& path, std::string_view text);
   void close_file();
   void set_line(std::string_view text);
   // An empty name leaves the device as it is. A shell's prompt may show that it is in an RDMA device's folder.
   void open_command(std::string_view device, std::string_view typed, std::string_view prompt = "");
+  // The same, for more output of a command that is open.
+  void open_output(std::string_view device, std::string_view typed, std::string_view prompt = "");
+  bool is_known(std::string_view device) const;
 
   // Whether the line's first words are these.
   bool starts(std::initializer_list<std::string_view> first) const;
   // "rx_bytes: 99". Most lines of a large capture are these, so they take a short way.
   bool is_named_count() const { return words.size() == 2 && words[0].back() == ':' && parse_count(words[1]); }
-  Place place() const { return {snapshot_.files.back(), number}; }
+  Place place() const { return {snapshot_.files.back(), file_line()}; }
 
   // For lines that name their own device. An empty name goes back to that of the prompt or the file.
   void set_device(std::string_view name);
@@ -68,6 +76,7 @@ class Sheet {
   // Whether the command names a port. If not, the line is listed as unread.
   bool knows_whose_table();
 
+  bool is_understood() const { return is_understood_; }
   void note_understood() { is_understood_ = true; }
   void note_unread(const std::string& cause, const std::string& fix = "capture it again, with a wide terminal");
 
@@ -79,6 +88,9 @@ class Sheet {
     std::vector<std::pair<std::string, std::string>> nic_names;  // the RDMA device's and the interface's
   };
 
+  int file_line() const {
+    return file_lines.empty() ? number : file_lines[std::clamp<std::ptrdiff_t>(number, 1, std::ssize(file_lines)) - 1];
+  }
   std::string settled_name(std::string_view name) const;
   void close_command();
 
@@ -113,8 +125,7 @@ void add_link_formats(Formats& formats);
 void add_nvue_formats(Formats& formats);
 void add_log_formats(Formats& formats);
 
-// Text and JSON have the same words for NVUE's counters of a class, and for NX-OS's of a QoS group.
-const Column* find_nvue_column(std::string_view name);
+// Text and JSON have the same words for NX-OS's counters of a QoS group.
 const Column* find_qos_group_column(std::string_view name);
 
 // For the name of a NIC's counter, such as rx_prio3_pause. Returns whether it is known.

@@ -172,15 +172,6 @@ class DeviceWriter {
                          count_of(port, pauses_sent));
     });
     std::vector<std::string> queues;
-    eos_json("show priority-flow-control counters watchdog", R"({"interfaces": {)", "}}",
-             [&](const PortReadings& port) {
-               queues.clear();
-               for (const int q : all_priorities) {
-                 if (port.has(watchdog_trips, q))
-                   queues.push_back(fmt::format(R"("{}": {{"stuckCount": {}}})", q, count_of(port, watchdog_trips, q)));
-               }
-               return R"({"txQueues": {)" + join(queues, ", ") + "}}";
-             });
     eos_json("show interfaces counters queue detail", R"({"egressQueueCounters": {"interfaces": {)", "}}}",
              [&](const PortReadings& port) {
                queues.clear();
