@@ -6,6 +6,7 @@ dialects that are drawn too. `diagnose` gets those, and the fabric as it was des
 """
 
 import json
+import math
 import random
 import re
 import subprocess
@@ -25,7 +26,7 @@ Summary = dict[str, Any]
 
 @dataclass
 class Trial:
-    """Servers of two NICs under 2 to 4 leaves and 2 or 3 spines."""
+    """Servers of two NICs under 2 to 4 leaves and their spines."""
 
     draw: random.Random
     leaves: int
@@ -37,6 +38,7 @@ class Trial:
     places: list[str] = field(default_factory=list)  # the finding must name one
     has_acted: Callable[[Summary], bool] = lambda summary: True
     shows_alone: Callable[[Summary], bool] | None = None  # of a run without the background traffic
+    slowdown: tuple[float, float] | None = None  # the range of its job's time, over that with all NICs on one switch
 
     @property
     def hosts(self) -> list[str]:
@@ -51,6 +53,9 @@ class Trial:
     def design(self) -> Settings:
         links: list[object] = [[host, self.leaf_of(host)] for host in self.hosts]
         links += [[f"leaf{leaf}", f"spine{spine}"] for leaf in range(self.leaves) for spine in range(self.spines)]
+        return self.cabled(links)
+
+    def cabled(self, links: list[object]) -> Settings:
         return {"topology": {"kind": "custom", "hosts": self.hosts, "links": links, "speed": "100G", "cable": "10m"}}
 
     def background(self) -> list[Settings]:
@@ -89,10 +94,25 @@ def healthy(trial: Trial) -> None:
     pass
 
 
-def busy(trial: Trial) -> None:
-    """A sound fabric under a job that sends as fast as it can."""
+def add_job(trial: Trial, ranks: list[str]) -> None:
     op = trial.draw.choice(["allreduce", "allgather", "alltoall"])
-    trial.traffic.append({"kind": "collective", "op": op, "size": "2MB", "qps": trial.draw.choice([1, 2, 4])})
+    trial.traffic.append({"name": "job", "kind": "collective", "op": op, "ranks": ranks, "size": "2MB",
+                          "qps": trial.draw.choice([1, 2, 4])})
+
+
+def busy(trial: Trial) -> None:
+    """A job sends as fast as it can, and the fabric does not hold it up. A ring in the leaves' order uses one uplink."""
+    trial.spines = trial.draw.randint(2, 6)
+    add_job(trial, trial.draw.choice([trial.hosts, sorted(trial.hosts, key=trial.leaf_of)]))
+    trial.slowdown = (0, 1.1)
+
+
+def slowed_job(trial: Trial) -> None:
+    """Each leaf has as many uplinks as NICs, so only the hash can hold the job up."""
+    trial.spines = trial.per_leaf
+    add_job(trial, trial.hosts)
+    trial.slowdown = (1.5, math.inf)
+    trial.places = [f"leaf{leaf}" for leaf in range(trial.leaves)]
 
 
 def slow_host(trial: Trial) -> None:
@@ -206,6 +226,7 @@ FAULTS: list[tuple[str, str, Callable[[Trial], None]]] = [
     ("a link corrupts frames", "bad-link", bad_link),
     ("a link is slow", "slow-link", slow_link),
     ("flows are hashed together", "imbalance", collision),
+    ("hashing slows a collective", "imbalance", slowed_job),
     ("a NIC is idle", "idle-nic", idle_nic),
 ]
 SOUND: list[tuple[str, Callable[[Trial], None]]] = [("nothing", healthy), ("nothing, under a collective", busy)]
@@ -243,11 +264,21 @@ class Bench:
                 self.save("run.toml", {**run, "traffic": trial.traffic})
                 if not trial.shows_alone(self.ask("run", "run.toml", "--threads=1")):
                     continue
-            self.save("run.toml", {**run, "traffic": trial.traffic + trial.background()})
+            run["traffic"] = trial.traffic + trial.background()
+            self.save("run.toml", run)
             dialects = draw.sample(DIALECTS, draw.randint(1, 2)) + draw.choice([[], [], ["prometheus"]])
             summary = self.ask("run", "run.toml", "--threads=1", "--counters=all.txt", "--dialect", ",".join(dialects))
-            if trial.has_acted(summary):
+            if trial.has_acted(summary) and self.is_as_slow_as_meant(trial, run, summary):
                 return trial
+
+    def is_as_slow_as_meant(self, trial: Trial, run: Settings, summary: Summary) -> bool:
+        """Judges by the job's time, which `diagnose` does not see."""
+        if trial.slowdown is None:
+            return True
+        self.save("ideal.toml", {**run, **trial.cabled([[host, "switch"] for host in trial.hosts])})
+        ideal = self.ask("run", "ideal.toml", "--threads=1")["traffic"]["job"]["time_us"]
+        least, most = trial.slowdown
+        return bool(least <= (summary["traffic"]["job"].get("time_us") or math.inf) / ideal <= most)
 
     def diagnosed(self, capture: str, *options: str) -> list[Summary]:
         findings = self.ask("diagnose", "design.toml", capture, *options)["findings"]

@@ -72,6 +72,32 @@ class Captures(ProgramTest):
                   "l1 1": {"rx": 700}}
         self.assertEqual(self.ask("diagnose", "fabric.toml", self.capture(slight))["findings"], [])
 
+    def test_pauses_that_can_have_cost_nothing_are_no_finding_although_they_spread(self):
+        # 100 frames stop 100G for at most 34 ms, beside 80 s of data.
+        self.assertEqual(self.ask("diagnose", "fabric.toml", self.capture(chain(100)))["findings"], [])
+
+    def test_uneven_uplinks_matter_only_where_the_busy_one_holds_traffic_up(self):
+        for number, (busy, rules, is_doubted) in enumerate([
+                ({"bytes": TERA}, [], False),  # as one NIC's flow
+                ({"bytes": TERA, "marks": 0}, [], False),
+                ({"bytes": TERA, "marks": 10 ** 7}, ["imbalance"], False),
+                ({"bytes": 2 * TERA}, ["imbalance"], False),
+                ({"bytes": 2 * TERA, "marks": 0}, [], True)]):
+            with self.subTest(busy):
+                self.capture({"l1 8": busy, "l1 9": {"bytes": 0}}, f"c{number}")
+                answer = self.ask("diagnose", "fabric.toml", f"c{number}")
+                self.assertEqual([each["rule"] for each in answer["findings"]], rules)
+                self.assertEqual("l1:Ethernet8" in answer["collect_next"][0], is_doubted)
+
+    def test_a_nic_that_shows_no_time_for_its_pauses_is_judged_by_their_number(self):
+        self.capture({"b.eth1": {"tx_prio3_pause": 10 ** 6, "tx_prio3_pause_duration": 0}})
+        self.assert_cause(self.first("fabric.toml", "now"), "slow-host", "b.eth1")
+
+    def test_lines_keep_their_numbers_among_a_terminals_returns(self):
+        self.write("c.txt", b"me@a:~$ ethtool -S eth0\r\r\n\x1b[?2004l\rNIC statistics:\r\r\n"
+                            b"--More--\r        \r     rx_crc_errors_phy: 5000\r\r\n")
+        self.assertEqual(self.first("c.txt")["evidence"][0]["line"], 3)
+
     def test_a_slow_host_is_found_with_its_speed_its_victim_and_its_lines(self):
         nic = {"tx_prio3_pause": 10 ** 6, "tx_prio3_pause_duration": 240 * 10 ** 6}
         self.capture({**chain(10 ** 6), "b.eth1": nic})
@@ -97,6 +123,17 @@ class Captures(ProgramTest):
         self.assert_cause(answer["findings"][0], "slow-host", "b.eth1")
         self.assertEqual(answer["findings"][0]["victims"], ["a.eth0"])
         self.assertEqual(answer["missing"], ["b.eth1", "s1", "b.eth0"])
+
+    def test_no_cause_is_named_where_the_trail_leaves_the_captures(self):
+        finding = self.first("fabric.toml", self.capture(chain(10 ** 6), without=("b", "l2")), status=0)
+        self.assertEqual((finding["rule"], finding["where"][:2]), ("pause-tree", ["l2", "b.eth1"]))
+
+    def test_a_nic_that_was_reset_is_not_compared_with_the_others(self):
+        self.capture(folder="before")
+        grown = {nic: {"tx_prio3_bytes": 2 * TERA, "rx_prio3_bytes": 2 * TERA} for nic in ("a.eth1", "b.eth0", "b.eth1")}
+        self.capture({**grown, "a.eth0": {"tx_prio3_bytes": 10 ** 6, "rx_prio3_bytes": 10 ** 6}})
+        findings = self.ask("diagnose", "fabric.toml", "now", "--before", "before")["findings"]
+        self.assertEqual([(each["rule"], each["where"]) for each in findings], [("counter-reset", ["a.eth0"])])
 
     def test_a_queue_is_the_root_where_no_host_pauses(self):
         pauses = {**chain(10 ** 6), "l2 2": {}}
@@ -191,7 +228,9 @@ class Captures(ProgramTest):
 
     def test_counters_alone_say_what_they_show(self):
         self.capture({**chain(10 ** 6), "b.eth1": {"tx_prio3_pause": 10 ** 6}})
-        self.assert_cause(self.first("now"), "slow-host", "b.eth1")
+        findings = self.ask("diagnose", "now", status=1)["findings"]
+        self.assert_cause(findings[0], "slow-host", "b.eth1")
+        self.assertEqual({each["severity"] for each in findings[1:]}, {"note"})  # the others were only paused
         self.assertIn("was paused with 2,000,000 frames", self.first("now/s1.txt", status=0)["message"])
 
     def test_files_of_the_user_are_never_replaced(self):
@@ -208,6 +247,7 @@ class Captures(ProgramTest):
         self.write("prose.txt", "nothing to see\n")
         self.assertIn("prose.txt: no counters", self.call("diagnose", "prose.txt", status=2).stderr)
         self.assertIn("no counters follow", self.call("diagnose", "fabric.toml", status=2).stderr)
+        self.assertIn("no counters follow", self.call("diagnose", ROOT / "docs/switch-tutorial", status=2).stderr)
         self.assertIn("needs the fabric", self.call("diagnose", "now", "-o", "x.toml", status=2).stderr)
         self.write("now/core", b"\0\1\2\0\0\3")
         self.assertEqual(self.first("fabric.toml", "now", status=0)["rule"], "unread")
@@ -238,6 +278,7 @@ class Logs(ProgramTest):
         self.assertEqual(self.rules(nccl("Using network Socket"), status=1), ["nccl-sockets"])
         self.assertEqual(self.rules("NCCL INFO Using network Socket\n", status=1), ["nccl-sockets"])
         self.assertEqual(self.rules(nccl("Using network Socket", "comm 0x1 rank 0 nRanks 8 nNodes 1 localRanks 8")), [])
+        self.assertEqual(self.rules(nccl("Using network Socket", "comm 0x1 rank 0 nranks 2", gpus=(0, 1))), [])
         self.write("fabric.toml", FABRIC)
         self.assertEqual(self.rules(nccl(using, "NCCL_IB_TC set by environment to 106."), "fabric.toml"), [])
         self.assertEqual(self.rules(nccl(using, "NCCL_IB_TC set by environment to 160."), "fabric.toml", status=1),
@@ -250,6 +291,10 @@ class Logs(ProgramTest):
         self.assertEqual(self.rules(perftest.format(11000), "fabric.toml"), [])
         self.assertEqual(self.ask("diagnose", "job.log")["measurements"][0]["value"], "92.3 Gb/s")
         self.assertEqual(self.rules(perftest.format(5000), "fabric.toml"), ["low-bandwidth"])
+        latency = " #bytes #iterations t_min[usec] t_max[usec] t_typical[usec]\n 65536 1000 7.1 9.2 7.3\n"
+        self.assertEqual(self.rules(perftest.format(11000) + latency, "fabric.toml"), [])
+        untitled = "root@a:~# ib_write_bw -b b | tail -3\n" + perftest[perftest.index(" #bytes"):]
+        self.assertEqual(self.rules(untitled.format(11000), "fabric.toml"), ["low-bandwidth"])  # 46 Gb/s each way
         table = "# Collective test starting: all_reduce_perf\n" + "".join(
             f"#  Rank {rank} Group 0 Pid 1 on {'aabb'[rank]} device {rank % 2} [0x01] GPU\n" for rank in range(4))
         table += "# size count type redop root time algbw busbw #wrong\n"
@@ -297,6 +342,14 @@ class SimulatedRuns(ProgramTest):
         findings = [each for each in self.ask("diagnose", "s.toml", "c.txt")["findings"] if each["rule"] == "idle-nic"]
         self.assertEqual([(each["severity"], each["where"][:-1]) for each in findings],
                          [("warning", ["host3"]), ("note", ["host4", "host5"])])
+
+    def test_one_folder_may_hold_the_fabric_and_its_counters(self):
+        shutil.copytree(ROOT / "docs/switch-tutorial", self.folder / "site")
+        shutil.copytree(ROOT / "docs/diagnose-tutorial/now", self.folder / "site/now")
+        shutil.copy(ROOT / "docs/diagnose-tutorial/cabling.csv", self.folder / "site")
+        findings = self.ask("diagnose", "site", status=1)["findings"]
+        self.assertEqual(findings[0]["where"][0], "site/leaf2.cfg:5:1")
+        self.assertNotIn("unread", [each["rule"] for each in findings])
 
     def test_drops_are_tied_to_the_line_that_causes_them(self):
         shutil.copytree(ROOT / "docs/switch-tutorial", self.folder / "configs")

@@ -46,7 +46,8 @@ DiagnosisInputs read_diagnosis_inputs(const Arguments& arguments) {
   DiagnosisInputs inputs;
   if (is_folder(first)) inputs.now = counters::read_snapshot({first});
   if (is_scenario || inputs.now.has_configuration || (is_folder(first) && inputs.now.empty() && paths.size() > 1)) {
-    if (paths.size() > 1 || is_scenario) paths.erase(paths.begin());
+    const bool holds_both = paths.size() == 1 && !inputs.now.empty();
+    if (!holds_both) paths.erase(paths.begin());
     if (paths.empty())
       throw InputError({first}, "this is a fabric, and no counters follow it", "add their files or folder");
     inputs.model = std::make_unique<const Model>(
@@ -59,6 +60,8 @@ DiagnosisInputs read_diagnosis_inputs(const Arguments& arguments) {
                        "put its scenario or its folder of configurations before the counters");
   }
   if (inputs.model || paths.size() > 1 || inputs.now.empty()) inputs.now = read_some_counters(paths, inputs.names);
+  if (inputs.model && paths.front() == first)  // a file without counters is then its cabling or the like
+    std::erase_if(inputs.now.unread, [](const Diagnostic& each) { return each.place.line == 0 && each.fix.empty(); });
   return inputs;
 }
 

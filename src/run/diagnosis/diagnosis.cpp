@@ -139,9 +139,12 @@ Diagnosis diagnose(const counters::Snapshot& snapshot, const Model* model, const
   const Observed seen(snapshot, model);
   Diagnosis diagnosis;
   std::vector<Cause>& causes = diagnosis.causes;
-  for (const auto rule :
-       {find_link_faults, find_wrong_classes, find_uneven_uplinks, find_pause_causes, find_drops, find_broken_feedback})
-    rule(seen, causes);
+  find_link_faults(seen, causes);
+  find_wrong_classes(seen, causes);
+  find_uneven_uplinks(seen, diagnosis);
+  find_pause_causes(seen, causes);
+  find_drops(seen, causes);
+  find_broken_feedback(seen, causes);
   find_job_faults(seen, diagnosis);
   find_odd_nics(seen, causes);
   for (const Finding& note : notes) causes.push_back({note});

@@ -274,9 +274,11 @@ Cause unplaced_loss(const Observed& seen, const std::vector<PortId>& nics) {
     return std::move(*cause);
   Cause cause{{Severity::warning, 2 * timeouts > all ? "timeouts" : "drops"}, 0.95};
   Finding& finding = cause.finding;
-  finding.message = fmt::format("{} noticed loss: {} and {} out of sequence. No captured port shows where it happened.",
-                                counted(std::ssize(nics), "NIC"), count_text(timeouts, "timeout"),
-                                count_text(all - timeouts, "packet"));
+  std::vector<std::string> signs;  // a count of 0 may be one that was not captured
+  if (timeouts > 0) signs.push_back(count_text(timeouts, "timeout"));
+  if (all > timeouts) signs.push_back(count_text(all - timeouts, "packet") + " out of sequence");
+  finding.message = fmt::format("{} noticed loss: {}. No captured port shows where it happened.",
+                                counted(std::ssize(nics), "NIC"), join(signs, " and "));
   finding.fix = "capture the errors and drops of every switch on their paths";
   if (spraying != nullptr) {
     finding.rule = "reordering";

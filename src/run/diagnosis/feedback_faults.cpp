@@ -117,7 +117,7 @@ void find_broken_feedback(const Observed& seen, std::vector<Cause>& causes) {
     if (!seen.is_nic(nic) || !should_use_cnps(seen, nic)) continue;
     const PortReadings& own = seen.at(nic);
     if (std::optional<Cause> cause = judge_nic(seen, nic)) causes.push_back(std::move(*cause));
-    has_every_nic &= own.has(Counter::cnps_handled) || !seen.is_in_fabric(nic);
+    has_every_nic &= (own.has(Counter::cnps_handled) && !own.was_reset) || !seen.is_in_fabric(nic);
     sent += own.total(Counter::cnps_sent);
     arrived += own.total(Counter::cnps_handled) + own.total(Counter::cnps_ignored);
     if (loudest == no_id || own.total(Counter::cnps_sent) > seen.at(loudest).total(Counter::cnps_sent)) loudest = nic;

@@ -28,7 +28,9 @@ class NcclRules {
   }
 
   void apply() {
-    if (facts_.nodes == 1) return;  // the job never leaves its server
+    // Older versions do not print the number of servers.
+    const bool has_all_ranks = facts_.nodes == 0 && facts_.ranks > 0 && facts_.ranks <= std::ssize(facts_.gpus);
+    if (facts_.nodes == 1 || has_all_ranks) return;  // the job never leaves its server
     if (!facts_.sockets_at.file.empty()) return sockets();
     few_nics();
     if (facts_.staged_channels > facts_.direct_channels) no_gpudirect();
@@ -158,8 +160,9 @@ void judge_perftests(const Observed& seen, Diagnosis& diagnosis) {
   for (const Device& server : seen.snapshot.devices) {
     for (const counters::PerftestResult& test : server.perftests) {
       if (test.message_bytes == 0) continue;
-      const Evidence& measured = diagnosis.measurements.emplace_back(Evidence{
-          fmt::format("{}.{}", server.name, test.nic), "perftest", fmt::format("{:.1f} Gb/s", test.gbps), test.place});
+      const Evidence& measured =
+          diagnosis.measurements.emplace_back(Evidence{server.name + (test.nic.empty() ? "" : ".") + test.nic,
+                                                       "perftest", fmt::format("{:.1f} Gb/s", test.gbps), test.place});
       const std::vector<Rate> speeds = nic_speeds(seen, server.name, test.nic);
       const double expected = speeds.empty() ? usual : gbps(speeds.back());
       if (test.message_bytes < fills_a_link || test.gbps >= poor_share * expected) continue;

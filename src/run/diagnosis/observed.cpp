@@ -178,10 +178,12 @@ void Observed::add_up() {
     }
     end.pauses = std::max({own.total(Counter::pauses_received), own.total(Counter::link_pauses_received),
                            far.total(Counter::pauses_sent), far.total(Counter::link_pauses_sent)});
-    most_bytes_ = std::max(most_bytes_, end.bytes);
-    most_busy_ = std::max(most_busy_, end.bytes / gbps(speed(port).value_or(speed_if_unknown)));
-    if (end.is_nic) most_nic_bytes_ = std::max(most_nic_bytes_, end.bytes);
-    if (is_nic(end.peer)) received.push_back(end.bytes);
+    if (is_comparable(port)) {
+      most_bytes_ = std::max(most_bytes_, end.bytes);
+      most_busy_ = std::max(most_busy_, end.bytes / gbps(speed(port).value_or(speed_if_unknown)));
+      if (end.is_nic) most_nic_bytes_ = std::max(most_nic_bytes_, end.bytes);
+      if (is_nic(end.peer)) received.push_back(end.bytes);
+    }
     if (is_in_fabric(port) && live[port] && is_down(port)) {
       live[port] = false;
       has_new_failure = true;
@@ -214,7 +216,9 @@ double Observed::frames(PortId port) const {
 std::optional<double> Observed::paused_us(PortId port) const {
   const PortReadings &own = at(port), &far = at(peer(port));
   if (!own.has(Counter::time_paused) && !far.has(Counter::time_pausing)) return std::nullopt;
-  return std::max(own.total(Counter::time_paused), far.total(Counter::time_pausing));
+  const double time = std::max(own.total(Counter::time_paused), far.total(Counter::time_pausing));
+  if (time == 0 && pauses(port) >= 100) return std::nullopt;  // bnxt_en shows 0 for what its firmware does not count
+  return time;
 }
 
 double Observed::use(PortId port) const {

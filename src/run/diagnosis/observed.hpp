@@ -39,6 +39,9 @@ class Observed {
 
   // These are of what the port sent, or wanted to. Where only frames were counted they are taken to be full.
   bool knows_traffic(PortId port) const { return ends_[port].bytes >= 0; }
+  bool is_comparable(PortId port) const {
+    return !at(port).was_reset && !at(peer(port)).was_reset;
+  }  // with other links
   double bytes(PortId port) const { return std::max(ends_[port].bytes, 0.0); }
   double frames(PortId port) const;
   double pauses(PortId port) const { return ends_[port].pauses; }
@@ -107,7 +110,7 @@ std::string size_text(double bytes);
 // The rules, in the order in which they are applied. A later one adds victims to what an earlier one has found.
 void find_link_faults(const Observed& seen, std::vector<Cause>& causes);
 void find_wrong_classes(const Observed& seen, std::vector<Cause>& causes);
-void find_uneven_uplinks(const Observed& seen, std::vector<Cause>& causes);
+void find_uneven_uplinks(const Observed& seen, Diagnosis& diagnosis);
 void find_pause_causes(const Observed& seen, std::vector<Cause>& causes);
 void find_drops(const Observed& seen, std::vector<Cause>& causes);
 void find_broken_feedback(const Observed& seen, std::vector<Cause>& causes);

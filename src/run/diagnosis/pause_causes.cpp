@@ -19,7 +19,8 @@ class PauseCauses {
  public:
   PauseCauses(const Observed& seen, std::vector<Cause>& causes) : seen_(seen), causes_(causes), graph_(seen) {
     for (std::size_t i = 0; i < causes.size(); ++i) {
-      if (causes[i].finding.rule != "slow-link" && causes[i].finding.rule != "imbalance") continue;
+      const Finding& found = causes[i].finding;
+      if (found.severity == Severity::note || (found.rule != "slow-link" && found.rule != "imbalance")) continue;
       for (const PortId port : causes[i].ports) cause_at_.emplace(port, i);
     }
   }
@@ -134,9 +135,10 @@ class PauseCauses {
     const bool storms =
         watchdog_acted(seen_, port) || own.total(Counter::storm_events) > 0 || (stands_still(port) && has_moved);
     const bool has_time = seen_.paused_us(port).has_value();
-    const bool spreads = tree(port).size() > 1 && seen_.pauses(port) >= (has_time ? 2 : 20);
+    const bool spreads =
+        !has_time && tree(port).size() > 1 && seen_.pauses(port) >= 20 && 1000 * paused(port) > work(port);
     const bool is_slight = seen_.pauses(port) >= 100 && 100 * paused(port) > work(port);
-    if (!storms && !overflows && !is_held(port) && !is_slight && !(spreads && !has_time)) return std::nullopt;
+    if (!storms && !overflows && !is_held(port) && !is_slight && !spreads) return std::nullopt;
 
     const std::string name = seen_.label(nic);
     const bool is_grave = is_held(port) && (has_time || paused_share(port) > 1.0 / 3);
@@ -273,25 +275,50 @@ class PauseCauses {
     return most;
   }
 
-  // The other queues that its first paused port can have waited for, and that the counters do not tell from it.
-  std::vector<PortId> equal_suspects(PortId root) const {
-    std::vector<PortId> suspects;
+  // The queues that its first paused port can have waited for, unless marks single this one out.
+  std::vector<PortId> possible_queues(PortId root) const {
     const auto first =
         std::ranges::find_if(tree(root), [&](PortId port) { return port != root && steps_.at(port).queue == root; });
-    if (first == tree(root).end() || marks_toward(root) > 0) return suspects;
-    for (const PortId queue : graph_.next_queues(*first)) {
-      if (queue != root && notable_ratio * seen_.use(queue) >= seen_.use(root)) suspects.push_back(queue);
-    }
+    return first == tree(root).end() || marks_toward(root) > 0 ? std::vector<PortId>{} : graph_.next_queues(*first);
+  }
+
+  // Of those, the others that the counters do not tell from it.
+  std::vector<PortId> equal_suspects(PortId root) const {
+    std::vector<PortId> suspects = possible_queues(root);
+    std::erase_if(suspects,
+                  [&](PortId queue) { return queue == root || notable_ratio * seen_.use(queue) < seen_.use(root); });
     return suspects;
+  }
+
+  // Where neither end of a link shows its pauses, they may have come over that link.
+  std::optional<Cause> lost_trail(PortId root) const {
+    std::vector<std::string> beyond;
+    for (const PortId queue : possible_queues(root)) {
+      if (!seen_.at(queue).has(Counter::pauses_received) && !seen_.at(seen_.peer(queue)).has(Counter::pauses_sent))
+        beyond.push_back(host_name(seen_.peer(queue)));
+    }
+    if (beyond.empty()) return std::nullopt;
+    const std::string node = host_name(root);
+    Cause cause{
+        {Severity::warning,
+         "pause-tree",
+         fmt::format("Pauses come from {}, or through it from {}. No capture shows which.", node, abridged(beyond, 4)),
+         {node},
+         "capture the pause counters of " + node},
+        harm(root) / 2,
+        {root}};
+    cause.finding.where.insert(cause.finding.where.end(), beyond.begin(), beyond.end());
+    return cause;
   }
 
   std::optional<Cause> full_queue(PortId port) const {
     const bool faces_host = seen_.is_nic(seen_.peer(port));
     const double paused = harm(port);
-    const bool is_crowded = faces_host && seen_.bytes(port) > 0 &&
+    const bool is_crowded = faces_host && seen_.bytes(port) > 0 && seen_.is_comparable(port) &&
                             is_incast(seen_.bytes(port), seen_.usual_nic_bytes()) &&
                             is_incast(seen_.bytes(port), seen_.bytes(seen_.peer(port)));
     if (paused == 0 && !(is_crowded && tells_of_a_queue(marks_toward(port), seen_.frames(port)))) return std::nullopt;
+    if (std::optional<Cause> cause = is_crowded ? std::nullopt : lost_trail(port)) return cause;
 
     const std::vector<PortId> others = equal_suspects(port);
     const std::string& node = seen_.fabric->nodes[seen_.fabric->ports[port].node].name;
@@ -322,6 +349,7 @@ class PauseCauses {
     if (!others.empty()) {
       finding.message += fmt::format(" The counters do not say which of {} queues; ECN marks or bytes by port would.",
                                      others.size() + 1);
+      finding.where.insert(finding.where.begin(), node);
       for (const PortId other : others) finding.where.push_back(seen_.link(other));
     }
     seen_.cite_traffic(cause, port);
@@ -397,7 +425,8 @@ class PauseCauses {
 
   std::string host_name(PortId port) const { return seen_.fabric->nodes[seen_.fabric->ports[port].node].name; }
 
-  // Without the cabling, the trail ends at the device's own ports.
+  // Without the cabling, the trail ends at the device's own ports. Where it has a root, those that were only
+  // paused are notes.
   void find_outside_fabric() {
     std::map<const counters::Device*, std::pair<std::vector<PortId>, std::vector<PortId>>> by_device;
     for (const PortId port : seen_.ports()) {
@@ -406,12 +435,17 @@ class PauseCauses {
       if (is_held(port) && !cause_at_.contains(port)) by_device[seen_.device(port)].first.push_back(port);
       if (is_held(seen_.peer(port)) && !seen_.is_nic(port)) by_device[seen_.device(port)].second.push_back(port);
     }
+    const bool has_root = !cause_at_.empty() ||
+                          std::ranges::any_of(by_device, [](const auto& each) { return each.second.first.empty(); });
     for (auto& [device, ports] : by_device) {  // in the order of the snapshot's array
       auto& [stopped, pausing] = ports;
       if (std::ranges::count(stopped, no_id) > 0) continue;
       std::ranges::stable_sort(stopped, std::greater{}, [&](PortId port) { return seen_.pauses(port); });
       const bool starts_here = stopped.empty();
-      Cause cause{{Severity::warning, "pause-tree"}, starts_here ? 0.02 : device->dialect.empty() ? 0.005 : 0.01};
+      Cause cause{{has_root && !starts_here ? Severity::note : Severity::warning, "pause-tree"},
+                  starts_here               ? 0.02
+                  : device->dialect.empty() ? 0.005
+                                            : 0.01};
       for (const PortId port : starts_here ? pausing : stopped) {
         cause.finding.where.push_back(seen_.label(port));
         seen_.cite_pauses(cause, starts_here ? seen_.peer(port) : port);

@@ -107,6 +107,7 @@ std::optional<Cause> lossy_switch(const Observed& seen, NodeId node) {
   }
   if (out < std::max(least_traffic, seen.usual_nic_bytes() / 4) || fullest == no_id) return std::nullopt;
   for (const PortId port : seen.fabric->ports_of(node)) {
+    if (!seen.is_comparable(port)) return std::nullopt;
     const PortId far = seen.peer(port);
     const std::optional<LossyTraffic> theirs = lossy_traffic(seen, far);
     if (theirs || !seen.is_nic(far)) in += theirs ? theirs->bytes : seen.bytes(far);
@@ -148,7 +149,7 @@ std::optional<Cause> lossy_missing_switch(const Observed& seen) {
   std::vector<std::string> leaves, others;
   Cause cause{{Severity::warning, "lossy-class"}, 1};
   for (PortId nic = 0; seen.is_in_fabric(nic) && seen.is_nic(nic); ++nic) {
-    if (seen.lossless(nic).empty()) return std::nullopt;
+    if (seen.lossless(nic).empty() || !seen.is_comparable(nic)) return std::nullopt;
     if (const auto own = lossy_traffic(seen, nic)) sent += own->bytes;
     const std::optional<LossyTraffic> got = lossy_traffic(seen, nic, Counter::bytes_received);
     if (got) delivered += got->bytes;
@@ -186,14 +187,18 @@ std::optional<double> marks_from_afar(const Observed& seen) {
   return lead > 0 ? std::optional(marks) : std::nullopt;
 }
 
-// Uneven links that never had a queue held nothing up.
-std::optional<Cause> uneven_group(const Observed& seen, const GroupLoad& group, std::optional<double> marks) {
+// Of the links to and from NICs; 0 if none shows its traffic.
+double busiest_nic_use(const Observed& seen) {
+  double most = 0;
+  for (PortId nic = 0; seen.is_in_fabric(nic) && seen.is_nic(nic); ++nic)
+    most = std::max({most, seen.use(nic), seen.use(seen.peer(nic))});
+  return most;
+}
+
+Cause uneven_group(const Observed& seen, const GroupLoad& group) {
   const PortId emptiest = std::ranges::min(group.ports, {}, [&](PortId port) { return seen.use(port); });
-  if (seen.at(group.busiest).has(Counter::marked)) marks = seen.marks(group.busiest);
-  const bool has_queued = !marks || tells_of_a_queue(*marks, seen.frames(group.busiest));
-  if (!has_queued && 50 * seen.bytes(emptiest) > seen.bytes(group.busiest)) return std::nullopt;
   Cause cause{
-      {has_queued ? Severity::warning : Severity::note,
+      {Severity::warning,
        "imbalance",
        fmt::format("Flows are hashed together: {} carried {:.1f} times its share of a group of {}, while {} carried "
                    "{:.0f}% as much.",
@@ -304,8 +309,9 @@ void find_wrong_classes(const Observed& seen, std::vector<Cause>& causes) {
   if (std::optional<Cause> cause = lossy_missing_switch(seen)) causes.push_back(std::move(*cause));
 }
 
-// A link that is down or slow makes groups uneven by itself.
-void find_uneven_uplinks(const Observed& seen, std::vector<Cause>& causes) {
+// A link that is down or slow makes groups uneven by itself, and so does a ring's one flow, which waits for nothing.
+// So the busy link must have marked. If it does not count marks, it must at least have been busier than any NIC's.
+void find_uneven_uplinks(const Observed& seen, Diagnosis& diagnosis) {
   if (seen.fabric == nullptr || seen.has_links_down() || seen.most_bytes() < least_traffic) return;
   std::vector<PortCounters> ports(seen.fabric->ports.size());
   for (PortId port = 0; port < ports.size(); ++port) {
@@ -313,14 +319,27 @@ void find_uneven_uplinks(const Observed& seen, std::vector<Cause>& causes) {
     ports[port].data_frames = ports[port].bytes.count;
   }
   std::vector<bool> is_named(ports.size());
-  const std::optional<double> marks = marks_from_afar(seen);
+  const std::optional<double> far_marks = marks_from_afar(seen);
+  const double nic_use = busiest_nic_use(seen);
+  bool has_doubt = false;
   for (const GroupLoad& group : group_loads(*seen.fabric, seen.routes(), ports)) {
     const bool is_sound = std::ranges::all_of(group.ports, [&](PortId port) {
-      return seen.knows_traffic(port) && seen.speed(port) == seen.fabric->ports[port].speed;
+      return seen.knows_traffic(port) && seen.is_comparable(port) && seen.speed(port) == seen.fabric->ports[port].speed;
     });
     if (!is_sound || is_named[group.busiest] || !is_uneven(group, seen.use(group.busiest))) continue;
     is_named[group.busiest] = true;
-    if (std::optional<Cause> cause = uneven_group(seen, group, marks)) causes.push_back(std::move(*cause));
+    const bool counts_marks = seen.at(group.busiest).has(Counter::marked);
+    const std::optional<double> marks = counts_marks ? seen.marks(group.busiest) : far_marks;
+    const bool may_have_queued = !marks || tells_of_a_queue(*marks, seen.frames(group.busiest));
+    const bool outdoes_nics = nic_use > 0 && seen.use(group.busiest) >= notable_ratio * nic_use;
+    if (may_have_queued && (counts_marks || outdoes_nics)) {
+      Cause& cause = diagnosis.causes.emplace_back(uneven_group(seen, group));
+      if (!counts_marks) cause.finding.message += " It was busier than any NIC's link; its marks would show a queue.";
+    } else if (outdoes_nics && !std::exchange(has_doubt, true)) {  // counters do not say how fast its load came
+      diagnosis.collect_next.push_back(fmt::format(
+          "the job's time with more queue pairs: {} marked next to nothing, but carried {:.1f} times its share",
+          seen.link(group.busiest), group.imbalance));
+    }
   }
 }
 
@@ -336,7 +355,9 @@ void find_odd_nics(const Observed& seen, std::vector<Cause>& causes) {
   std::vector<std::vector<PortId>> servers = nics_by_server(seen);
   for (std::vector<PortId>& nics : servers) {
     const bool is_described = !nics.empty() && seen.is_in_fabric(nics.front());
-    std::erase_if(nics, [&](PortId nic) { return !seen.knows_traffic(nic) || seen.is_in_fabric(nic) != is_described; });
+    std::erase_if(nics, [&](PortId nic) {
+      return !seen.knows_traffic(nic) || !seen.is_comparable(nic) || seen.is_in_fabric(nic) != is_described;
+    });
     for (const PortId nic : nics) {
       if (is_explained[nic]) continue;
       if (std::optional<Cause> cause = odd_nic(seen, nic, nics)) causes.push_back(std::move(*cause));
