@@ -101,7 +101,7 @@ def add_job(trial: Trial, ranks: list[str]) -> None:
 
 
 def busy(trial: Trial) -> None:
-    """A job sends as fast as it can, and the fabric does not hold it up. A ring in the leaves' order uses one uplink."""
+    """A job sends as fast as it can, and the fabric does not hold it up. A ring leaf by leaf uses one uplink."""
     trial.spines = trial.draw.randint(2, 6)
     add_job(trial, trial.draw.choice([trial.hosts, sorted(trial.hosts, key=trial.leaf_of)]))
     trial.slowdown = (0, 1.1)

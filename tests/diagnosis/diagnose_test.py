@@ -130,7 +130,8 @@ class Captures(ProgramTest):
 
     def test_a_nic_that_was_reset_is_not_compared_with_the_others(self):
         self.capture(folder="before")
-        grown = {nic: {"tx_prio3_bytes": 2 * TERA, "rx_prio3_bytes": 2 * TERA} for nic in ("a.eth1", "b.eth0", "b.eth1")}
+        twice = {"tx_prio3_bytes": 2 * TERA, "rx_prio3_bytes": 2 * TERA}
+        grown = dict.fromkeys(("a.eth1", "b.eth0", "b.eth1"), twice)
         self.capture({**grown, "a.eth0": {"tx_prio3_bytes": 10 ** 6, "rx_prio3_bytes": 10 ** 6}})
         findings = self.ask("diagnose", "fabric.toml", "now", "--before", "before")["findings"]
         self.assertEqual([(each["rule"], each["where"]) for each in findings], [("counter-reset", ["a.eth0"])])
