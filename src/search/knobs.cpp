@@ -13,6 +13,7 @@
 #include "scenario/nic_settings.hpp"
 #include "search/trial.hpp"
 #include "transport/cc/algorithms.hpp"
+#include "transport/cc/dcqcn_settings.hpp"
 
 namespace nodrop {
 namespace {
@@ -190,16 +191,17 @@ class Catalogue {
   }
 
   void add_dcqcn() {
-    const double line = fabric_.ports[fabric_.nodes[0].first_port].speed.count;
-    const bool is_connectx = plain_word(given("nic.dcqcn.preset").text()) == "connectx";
-    const auto add = [&](const char* key, Unit unit, const std::vector<double>& ladder, double usual, double connectx) {
-      add_quantity(key, unit, ladder, is_connectx ? connectx : usual, false);
-    };
-    add("nic.dcqcn.gain", Unit::number, powers_of_two(-10, -3), 1.0 / 256, 5.0 / 1024);
-    add("nic.dcqcn.increase_period", Unit::time, round_numbers(10e6, 1000e6), 55e6, 300e6);
-    add("nic.dcqcn.additive", Unit::rate, round_numbers(line / 20'000, line / 20), line / 400, 5e6);
-    add("nic.dcqcn.hyper", Unit::rate, round_numbers(line / 2000, line / 10), line / 100, 50e6);
-    add("nic.dcqcn.cnp_interval", Unit::time, round_numbers(2e6, 100e6), 50e6, 4e6);
+    const Rate speed = fabric_.ports[fabric_.nodes[0].first_port].speed;
+    const double line = speed.count;
+    const auto now = DcqcnSettings::read(algorithm_tables(fabric_.nic(0).given.table)["dcqcn"]);
+    add_quantity("nic.dcqcn.gain", Unit::number, powers_of_two(-10, -3), now.gain, false);
+    add_quantity("nic.dcqcn.increase_period", Unit::time, round_numbers(10e6, 1000e6),
+                 now.increase_timer().at(speed).count, false);
+    add_quantity("nic.dcqcn.additive", Unit::rate, round_numbers(line / 20'000, line / 20), now.additive.of(speed),
+                 false);
+    add_quantity("nic.dcqcn.hyper", Unit::rate, round_numbers(line / 2000, line / 10), now.hyper.of(speed), false);
+    add_quantity("nic.dcqcn.cnp_interval", Unit::time, round_numbers(2e6, 100e6), now.cnp_timer().at(speed).count,
+                 false);
   }
 
   // The switches' keys reach every priority, so they are searched only where no other transport would feel them.
