@@ -25,12 +25,21 @@ bool lists(const WrittenList& written, const std::string& name, const std::strin
 std::string Outputs::Folder::path_of(const std::string& name) const { return (fs::path(path) / name).string(); }
 
 std::vector<std::string> Outputs::Folder::stale_names() const {
+  std::set<std::string> replaced = {kind};
+  for (const auto& [name, file] : written) {
+    if (std::ranges::count(fixed_names, name) > 0) replaced.insert(file.kind);
+  }
   std::vector<std::string> names;
   for (const auto& [name, file] : written) {
-    if (kind != no_result && file.kind == kind && !drafts.contains(name) && is_plain_file(path_of(name)))
+    if (file.kind != no_result && replaced.contains(file.kind) && !drafts.contains(name) &&
+        is_plain_file(path_of(name)))
       names.push_back(name);
   }
   return names;
+}
+
+WrittenFile Outputs::Folder::entry_for(const Draft& draft) const {
+  return {draft.digest, draft.is_apart ? std::string(no_result) : kind};
 }
 
 Outputs::Folder& Outputs::folder_at(const std::string& path) {
@@ -64,14 +73,16 @@ void Outputs::claim_folder(const std::string& folder, const ResultKind& kind) {
   Folder& claimed = folder_at(folder);
   if (claimed.kind == kind.name) return;
   claimed.kind = kind.name;
+  claimed.fixed_names = kind.files;
   if (!kind.files.empty()) {
     const std::string first = claimed.path_of(kind.files.front());
     refuse_newer_results(first);
     claimed.has_unlisted_result = !kind.opening.empty() && !claimed.written.contains(kind.files.front()) &&
                                   opening_of(first).starts_with(kind.opening);
   }
-  if (claimed.has_unlisted_result) claimed.unlisted_names = kind.files;
-  for (const std::string& name : claimed.unlisted_names) check(claimed, name, "");
+  if (claimed.has_unlisted_result) {
+    for (const std::string& name : kind.files) check(claimed, name, "");
+  }
   for (const std::string& name : claimed.stale_names()) check(claimed, name, "");
 }
 
@@ -97,11 +108,16 @@ void Outputs::write(const std::string& path, std::string_view bytes) {
   file.finish();  // an export may have more files than a process can hold open
 }
 
+void Outputs::write_apart(const std::string& path, std::string_view bytes) {
+  write(path, bytes);
+  drafts_.back().is_apart = true;
+}
+
 Finding Outputs::set_aside(const Folder& folder) {
   std::string aside = folder.path_of("earlier");
   for (int number = 2; file_exists(aside); ++number) aside = folder.path_of(fmt::format("earlier-{}", number));
   fs::create_directory(aside);
-  std::set<std::string> names(folder.unlisted_names.begin(), folder.unlisted_names.end());
+  std::set<std::string> names(folder.fixed_names.begin(), folder.fixed_names.end());
   for (const auto& [name, draft] : folder.drafts) names.insert(name);
   for (const std::string& name : names) {
     if (is_plain_file(folder.path_of(name)) && !folder.written.contains(name))
@@ -117,7 +133,7 @@ void Outputs::replace_files(Folder& folder) {
   std::erase_if(folder.written, [&](const auto& entry) {
     return folder.drafts.contains(entry.first) || !file_exists(folder.path_of(entry.first));
   });
-  for (const auto& [name, draft] : folder.drafts) folder.written.emplace(name, WrittenFile{draft->digest, folder.kind});
+  for (const auto& [name, draft] : folder.drafts) folder.written.emplace(name, folder.entry_for(*draft));
 }
 
 std::vector<Finding> Outputs::commit() {
@@ -139,7 +155,7 @@ std::vector<Finding> Outputs::commit() {
   // With both versions listed, a process that dies among the renamings leaves nothing that the next one must refuse.
   for (const auto& [real_path, folder] : folders_) {
     WrittenList both = folder.written;
-    for (const auto& [name, draft] : folder.drafts) both.emplace(name, WrittenFile{draft->digest, folder.kind});
+    for (const auto& [name, draft] : folder.drafts) both.emplace(name, folder.entry_for(*draft));
     write_written_list(real_path, both);
   }
   std::vector<Finding> notes;

@@ -31,11 +31,15 @@ class Outputs {
   // Refuses now what commit() would, so that a bad path does not cost a long run.
   void check(const std::string& path);
 
-  // What is written into this folder takes the place of the earlier result of that kind, whose other files go.
+  // What is written into this folder takes the place of the earlier result of that kind, whose other files go. So
+  // does a result of another kind that shares a fixed name with it.
   void claim_folder(const std::string& folder, const ResultKind& kind);
 
   OutputFile& open(const std::string& path);
   void write(const std::string& path, std::string_view bytes);
+
+  // For a file that the user named. Even in a claimed folder it is no part of the result, so the next one leaves it.
+  void write_apart(const std::string& path, std::string_view bytes);
 
   // All files appear, or none. Returns notes for the user.
   std::vector<Finding> commit();
@@ -49,17 +53,19 @@ class Outputs {
     std::string path;
     OutputFile file;
     std::string digest;
+    bool is_apart = false;
   };
   struct Folder {
     std::string path;  // as the user gave it
     WrittenList written;
     std::string kind{no_result};
     bool has_unlisted_result = false;
-    std::vector<std::string> unlisted_names;
+    std::vector<std::string> fixed_names;  // of the kind
     std::map<std::string, Draft*> drafts;  // by name
 
     std::string path_of(const std::string& name) const;
     std::vector<std::string> stale_names() const;
+    WrittenFile entry_for(const Draft& draft) const;
   };
 
   Folder& folder_at(const std::string& path);

@@ -17,6 +17,7 @@ hosts_per_leaf = 2
 SMALL = FABRIC + '[[traffic]]\nkind = "flow"\nfrom = 1\nto = 2\nsize = "100KB"\n'
 RING = (ROOT / "tests/frozen/1.0/ring.toml").read_text()
 CONFIG = (ROOT / "tests/frozen/1.0/configs/tor.cfg").read_text()
+JOB = "train.py --num-layers 2 --hidden-size 96 --num-attention-heads 4 --seq-length 16 --micro-batch-size 1 --bf16"
 
 # The file that each writes, and an addition with which it writes other bytes.
 WRITERS = [
@@ -30,6 +31,10 @@ WRITERS = [
     ("design --servers 4 -o x.toml", "x.toml", "--servers 8"),
     ("design --servers 4 --cabling x.csv", "x.csv", "--servers 8"),
     ("import config tor.cfg -o x.toml", "x.toml", "--assume cable=30m"),
+    ("import megatron job.sh -o x.toml", "x.toml", "--assume gpus=16"),
+    ("run s.toml --counters x.txt", "x.txt", "--set traffic.0.size=1KB"),
+    ("diagnose s.toml counters.txt --out o", "o/diagnosis.json", ""),
+    ("busbw s.toml --to 1KiB --out o", "o/busbw.csv", "--from 512"),
     ("export eos s.toml -o o", "o/leaf0.cfg", "--set topology.spines=2"),
     ("export ns3 s.toml -o o", "o/topology.txt", "--set topology.spines=2"),
     ("export dot s.toml -o o", "o/fabric.dot", "--set topology.spines=2"),
@@ -39,8 +44,9 @@ WRITERS = [
 class Outputs(ProgramTest):
     def setUp(self):
         super().setUp()
-        for name, text in (("s.toml", SMALL), ("ring.toml", RING), ("tor.cfg", CONFIG)):
+        for name, text in (("s.toml", SMALL), ("ring.toml", RING), ("tor.cfg", CONFIG), ("job.sh", JOB)):
             self.write(name, text)
+        self.do("run s.toml --counters counters.txt")
 
     def do(self, line, status=None):
         return self.call(*line.split(), status=int(line.startswith("check")) if status is None else status)
@@ -86,6 +92,8 @@ class Outputs(ProgramTest):
         self.do("import config c -o c/site.toml")
         self.do("import config c -o c/site.toml --assume cable=30m")
         self.refused("import config c -o c/tor.cfg --force", "tor.cfg")
+        self.write("c/intent.toml", "[roce]\ndscp = 26\n")
+        self.refused("import config c -o c/intent.toml --force", "intent.toml")
 
     def test_a_folder_holds_one_result(self):
         self.do("export eos s.toml -o o")
@@ -97,6 +105,20 @@ class Outputs(ProgramTest):
         self.assertEqual(before - set(self.files("o")), {"spine2.cfg", "spine3.cfg", "queues.csv", "host1-leaf0.pcap"})
         self.do("export sonic s.toml -o o")
         self.assertFalse(list(self.folder.glob("o/*.cfg")))
+
+    def test_a_report_is_never_beside_another_results_tables(self):
+        self.do("run s.toml --out o")
+        run = set(self.files("o"))
+        self.do("diagnose s.toml counters.txt --out o")
+        self.assertEqual(set(self.files("o")), {".nodrop-written", "diagnosis.json", "report.html"})
+        self.do("run s.toml --out o")
+        self.assertEqual(set(self.files("o")), run)
+
+    def test_a_file_that_the_user_named_outlives_the_result_beside_it(self):
+        self.do("run s.toml --out o --counters o/first.txt")
+        self.do("run s.toml --out o --counters o/second.txt")
+        self.do("diagnose s.toml o/second.txt --out o")
+        self.assertLessEqual({"first.txt", "second.txt"}, set(self.files("o")))
 
     def test_an_edited_file_is_not_removed_as_stale(self):
         self.do("export eos s.toml -o o")

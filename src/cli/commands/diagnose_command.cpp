@@ -87,7 +87,7 @@ int diagnose_fabric(const Arguments& arguments) {
     written += "\nThe report is " + printable(folder) + "/report.html";
   }
   if (!scenario.empty()) {
-    outputs.write(scenario, suspect_scenario(diagnosis, *model, scenario));
+    outputs.write_apart(scenario, suspect_scenario(diagnosis, *model, scenario));
     written += "\nThe scenario with the suspected fault is " + printable(scenario);
   }
   warn(outputs.commit());

@@ -1,9 +1,6 @@
 #include <fmt/core.h>
 
-#include <algorithm>
-
 #include "cli/command.hpp"
-#include "core/input_log.hpp"
 #include "core/json.hpp"
 #include "core/outputs.hpp"
 #include "core/result_version.hpp"
@@ -23,11 +20,6 @@ int import_files(const Arguments& arguments) {
           .read({arguments.all("PATH"), file_name(output), arguments.all("--assume"), path_beside(output, ".")});
   const Fabric fabric = build_fabric(make_scenario(parse_toml(imported.scenario, output), output));
 
-  // A folder is searched whole, so an earlier import's files in it have been opened, though not used.
-  if (std::ranges::any_of(arguments.all("PATH"), is_folder) && output.ends_with(".toml")) {
-    InputLog::forget(output);
-    for (const NamedText& file : imported.beside) InputLog::forget(path_beside(output, file.name));
-  }
   Outputs outputs(arguments.has("--force"));
   outputs.write(output, imported.scenario);
   for (const NamedText& file : imported.beside) outputs.write(path_beside(output, file.name), file.text);

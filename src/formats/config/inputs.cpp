@@ -7,6 +7,7 @@
 #include <set>
 
 #include "core/files.hpp"
+#include "core/input_log.hpp"
 #include "core/text.hpp"
 #include "formats/config/dialect.hpp"
 #include "formats/config/names.hpp"
@@ -105,7 +106,9 @@ class InputReader {
     inputs_.other_files.push_back(path);
     if (lack) {
       findings_.add(Severity::warning, "not-read", lack->cause, to_text(lack->place), lack->fix);
-    } else if (!path.ends_with(".toml")) {
+    } else if (path.ends_with(".toml")) {
+      InputLog::forget(path);  // such as an earlier import's scenario, which the next may replace
+    } else {
       unread_.emplace_back(path, tells_of_failure(text));
     }
   }
