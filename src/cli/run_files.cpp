@@ -70,4 +70,12 @@ std::string files_text(const Arguments& arguments, const std::deque<PcapFile>& c
   return text;
 }
 
+void warn_of_traffic(const Model& model) {
+  for (const auto& traffic : model.workload) {
+    for (const Finding& finding : traffic->findings) {
+      if (finding.severity != Severity::note || finding.rule == "unused-column") warn({finding});
+    }
+  }
+}
+
 }  // namespace nodrop

@@ -35,4 +35,8 @@ std::unique_ptr<RunCounters> watch_counters(const Arguments& arguments, const Mo
 // The lines that say where the report and the captures are.
 std::string files_text(const Arguments& arguments, const std::deque<PcapFile>& captures);
 
+// On standard error, for output that does not show people the findings of a run: the warnings about the traffic and its
+// files, and the columns that were not used.
+void warn_of_traffic(const Model& model);
+
 }  // namespace nodrop

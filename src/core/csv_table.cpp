@@ -1,8 +1,11 @@
 #include "core/csv_table.hpp"
 
 #include <fmt/core.h>
+#include <unicode/bytestream.h>
+#include <unicode/normalizer2.h>
 
 #include <algorithm>
+#include <stdexcept>
 #include <utility>
 
 #include "core/text.hpp"
@@ -12,6 +15,17 @@ namespace {
 
 constexpr int most_title_rows = 20;
 constexpr std::size_t longest_heading = 80;
+
+// Chinese and Japanese keyboards type wide brackets and letters: `length（km）`.
+std::string in_narrow_forms(const std::string& text) {
+  UErrorCode status = U_ZERO_ERROR;
+  std::string narrow;
+  icu::StringByteSink sink(&narrow);
+  if (const icu::Normalizer2* forms = icu::Normalizer2::getNFKCInstance(status))
+    forms->normalizeUTF8(0, text, sink, nullptr, status);
+  if (U_FAILURE(status)) throw std::runtime_error(std::string("cannot normalise text: ") + u_errorName(status));
+  return narrow;
+}
 
 std::string letters_and_digits(std::string_view text) {
   std::string word = lower(text);
@@ -104,7 +118,7 @@ std::vector<CsvTable::Found> CsvTable::match(const CsvRow& row) const {
   constexpr std::size_t guessed = 1000, most_headings = 1000;
   std::vector<Found> found(columns_.size());
   for (std::size_t index = 0; index < std::min(row.cells.size(), most_headings); ++index) {
-    const std::string& heading = row.cells[index];
+    const std::string heading = in_narrow_forms(row.cells[index]);
     if (heading.empty() || heading.size() > longest_heading || parse_number(heading)) continue;
     std::optional<std::size_t> column;
     HeadingMatch best{guessed, ""};

@@ -116,6 +116,13 @@ class Running(ProgramTest):
         self.assertIn('s.toml:11:18: the summary has no figure "droped"', status("packets.droped = 0", 2).stderr)
         self.assertIn("s.toml:11", status('end_us = "soon"', 2).stderr)
 
+    def test_an_unused_column_is_named_where_people_look(self):
+        self.write("f.csv", "src,dst,bytes,begins\n0,1,1KB,5us\n")
+        self.write("t.toml", PLAIN.split("kind = \"incast\"")[0] + 'kind = "trace"\nfile = "f.csv"\n')
+        self.assertIn('"begins" is not used', self.call("run", "t.toml").stdout)
+        for command in (("run", "t.toml", "--json"), ("check", "t.toml")):
+            self.assertIn('"begins" is not used', self.call(*command).stderr)
+
     def test_bad_usage_is_status_2(self):
         self.write("s.toml", PLAIN)
         for arguments, word in ((["rnu"], '"run"?'), (["run"], "SCENARIO"), (["run", "none.toml"], "none.toml"),

@@ -37,6 +37,13 @@ TEST(ConfigCabling, EverySourceGivesTheSameLink) {
   }
 }
 
+TEST(ConfigCabling, NeighboursInJsonAreInTheOrderOfTheirPorts) {
+  const ImportedFolder in({{"a.json", R"({"lldpNeighbors": {
+      "Ethernet10": {"lldpNeighborInfo": [{"systemName": "gpu1"}]},
+      "Ethernet2": {"lldpNeighborInfo": [{"systemName": "gpu2"}]}}})"}});
+  EXPECT_LT(in.id("a:Ethernet2"), in.id("a:Ethernet10"));
+}
+
 TEST(ConfigCabling, LoopsGetNoHostAndPatchPanelsAreNamed) {
   const ImportedFolder in({{"a.cfg", eos_switch("a", "", "interface Ethernet3\n   mtu 9000\n")},
                            {"x.csv",

@@ -100,6 +100,10 @@ class Megatron(ProgramTest):
         for words in ("NCCL_IB_TC is left out: it depends on TOS", "NCCL_BUFFSIZE is left out"):
             self.assertIn(words, self.warnings)
 
+    def test_values_have_32_bits_unless_a_flag_narrows_them(self):
+        self.assert_has(self.job(f"python x.py {MODEL}"), value_bytes=None)
+        self.assert_has(self.job(f"python x.py {MODEL.replace('--bf16', '')}"), value_bytes=4, gradient_bytes=4)
+
     def test_uneven_pipelines(self):
         ends = "--account-for-embedding-in-pipeline-split --account-for-loss-in-pipeline-split"
         for flags, layers in (("2 --decoder-last-pipeline-num-layers 3", [5, 3]), (f"5 {ends}", [1, 2, 2, 2, 1]),

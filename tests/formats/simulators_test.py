@@ -196,6 +196,11 @@ class Ns3Test(ImportTest):
             self.call("import", "ns3", "exported/config.txt", "-o", "case.toml")
             self.assertEqual((self.scenario(), (self.folder / "case-flows.csv").read_text()), before)
 
+    def test_an_export_names_the_columns_that_it_did_not_use(self):
+        self.write("f.csv", "src,dst,bytes,begins\n0,1,9,5us\n")
+        self.write("own.toml", 'topology = { kind = "star", hosts = 2 }\ntraffic = { kind = "trace", file = "f.csv" }')
+        self.assertIn('"begins" is not used', self.call("export", "ns3", "own.toml", "-o", "o").stderr)
+
     def test_an_export_says_what_it_leaves_out(self):
         self.write("own.toml", """
             topology = { kind = "custom", hosts = 2, links = [[0, "a"], [1, "b"], ["a", "b"], ["a", "b"]] }
@@ -237,6 +242,14 @@ class HtsimTest(ImportTest):
         scenario = self.scenario()
         pfc = scenario["switch"]["pfc"]
         self.assertEqual((scenario["stop"], pfc["pause_at"], pfc["resume_offset"]), ("900us", 81920, 40960))
+
+    def test_a_flow_of_size_0_sends_until_the_end(self):
+        endless = MATRIX.replace("2000000", "0")
+        self.assertIn("--assume end=", self.load(matrix=endless, command=None, status=2))
+        self.load(matrix=endless)
+        summary = self.ask("run", "case.toml")
+        self.assertEqual((summary["status"], summary["flows"]["completed"]), ("stopped", 0))
+        self.assertAlmostEqual(summary["bytes"]["delivered"], (900 - 6 - 5 * 0.3328) / 0.3328 * 4096, delta=2 * 4096)
 
     def test_the_ultra_ethernet_model_has_its_closed_form_and_its_sizes(self):
         self.load(command="htsim_uec -mtu 4160 -load_balancing_algo reps_legacy -receiver_cc -end 900")

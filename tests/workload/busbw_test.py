@@ -33,6 +33,10 @@ class BusbwTest(ProgramTest):
         self.assertRegex(done.stdout, r"800000 +ring .* 110\.00 +5\.45 +\+\d+\.\d%")
         self.assertIn("not those of allgather over 8 ranks", self.call(*arguments, "--set", "topology.hosts=8").stderr)
 
+    def test_the_warnings_of_its_runs_are_repeated_once(self):
+        name = self.write("s.toml", FABRIC + 'fault = [{ kind = "loss", probability = 0.01 }]')
+        self.assertEqual(self.call("busbw", name, "--from", "64KiB", "--to", "256KiB").stderr.count("warning[drops]"), 1)
+
     def log_of(self, op, *settings, sizes=("1GiB", "4GiB")):
         """What a cluster of two servers with these settings would log."""
         cluster = self.write("cluster.toml", PAIR + f'server.model = "h100"\ntraffic.kind = "collective"\n'

@@ -197,8 +197,9 @@ TEST(PoissonTraffic, ReadsCdfFilesInEveryForm) {
         "size,share\n\"1,000\",0.25\n3000.000,0.5\n3000,0.75\n9000,1\n",
         "1.000;0,25\n3.000;0,5\n3000\u00a00,75\n9.000;1\n",
         "Flow sizes, cumulative\n1000 25\n3000 50\n3000 75\n9000 100\n", "size (KB),cdf\n1,0.25\n3,0.5\n3,0.75\n9,1\n",
-        "flow_kbytes,cdf\n1,0.25\n3,0.5\n3,0.75\n9,1\n", "# size(KB) cdf; mean 3 MB\n1 0.25\n3 0.5\n3 0.75\n9 1\n",
-        "1KB 25%\n3KB 50%\n3000 75%\n9KB 100%\n", "# sizes\n1000;0,25\n3000;0,5\n3000\t0,75\n9000;1\n"}) {
+        "size（ＫＢ）,cdf\n1,0.25\n3,0.5\n3,0.75\n9,1\n", "flow_kbytes,cdf\n1,0.25\n3,0.5\n3,0.75\n9,1\n",
+        "# size(KB) cdf; mean 3 MB\n1 0.25\n3 0.5\n3 0.75\n9 1\n", "1KB 25%\n3KB 50%\n3000 75%\n9KB 100%\n",
+        "# sizes\n1000;0,25\n3000;0,5\n3000\t0,75\n9000;1\n"}) {
     EXPECT_THAT(cdf_points(text), ElementsAre(Pair(1000, 0.25), Pair(3000, 0.5), Pair(3000, 0.75), Pair(9000, 1)))
         << text;
   }

@@ -54,7 +54,7 @@ class RowRunner {
       std::vector<Finding> findings = results.findings;
       std::erase_if(findings, [&](const Finding& finding) {
         const bool is_of_input = finding.rule == "nccl-env" || finding.rule == "approximation-doubtful";
-        return finding.rule == "expect" || (has_finished && finding.severity != Severity::error && !is_of_input);
+        return finding.rule == "expect" || (has_finished && finding.severity == Severity::note && !is_of_input);
       });
       if (!has_finished)
         findings.push_back(
@@ -134,7 +134,7 @@ int busbw(const Arguments& arguments) {
   if (runner.status != fine) return runner.status;
 
   if (!folder.empty()) write_busbw_files(tests, fit ? &*fit : nullptr, outputs, folder);
-  if (fit && !output.empty()) outputs.write(output, fitted_scenario(arguments, *fit));
+  if (fit && !output.empty()) outputs.write_apart(output, fitted_scenario(arguments, *fit));
   warn(outputs.commit());
   if (as_json) return fine;
   if (fit) print(fit_text(*fit));

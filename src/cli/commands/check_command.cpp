@@ -1,5 +1,6 @@
 #include "check/check.hpp"
 #include "cli/command.hpp"
+#include "cli/run_files.hpp"
 #include "core/json.hpp"
 #include "core/outputs.hpp"
 #include "formats/config/folder.hpp"
@@ -32,6 +33,7 @@ int check_scenario(const Arguments& arguments) {
   };
   const Model model(load("SCENARIO"));
   if (arguments.has("--witness")) Outputs(arguments.has("--force")).check(arguments.text("--witness"));
+  warn_of_traffic(model);
   CheckResult result = check(model, options);
   if (arguments.has("--against")) {
     const Model old(load("--against"));

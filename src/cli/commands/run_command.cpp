@@ -65,6 +65,7 @@ int run(const Arguments& arguments) {
   const std::optional<int> seed_count = arguments.get("--seeds", 1, 10'000);
   const std::optional<int> tries = arguments.get("--try", 0, 100);
   auto model = std::make_unique<const Model>(load_scenario(arguments));
+  if (arguments.has("--json")) warn_of_traffic(*model);
   const MonitorSettings monitor = read_monitor(*model);
   Outputs outputs(arguments.has("--force"));
   if (arguments.has("--counters")) options.engine = engine_for_counters(options);
@@ -93,7 +94,7 @@ int run(const Arguments& arguments) {
   for (PcapFile& capture : captures) options.observers.push_back(&capture);
   const std::unique_ptr<RunCounters> watch = watch_counters(arguments, *model, outputs, options);
   Results results = study_with_progress(*model, options);
-  if (watch) outputs.write(arguments.text("--counters"), counters::snapshot_text(watch->snapshot()));
+  if (watch) outputs.write_apart(arguments.text("--counters"), counters::snapshot_text(watch->snapshot()));
 
   const bool has_ended = results.status != Status::interrupted;
   if (has_ended && tries > 0) try_fixes_with_progress(*model, *tries, options.threads, results);

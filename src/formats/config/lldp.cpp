@@ -19,8 +19,13 @@ class LldpReader {
     const Value document = capture_.json();
     for (const auto& [name, chassis] : document.at_path("lldp_loc_chassis.local-chassis.chassis").members())
       device_ = name;
+    const std::ptrdiff_t known = std::ssize(cabling_.claims);
     read_lldpd(only(document["lldp"])["interface"]);
     read_eapi(document["lldpNeighbors"]);
+    // The order of JSON's keys means nothing, but that of the links decides which next hop a hash takes.
+    std::stable_sort(
+        cabling_.claims.begin() + known, cabling_.claims.end(),
+        [](const CableClaim& a, const CableClaim& b) { return naturally_before(a.near.port, b.near.port); });
     return !document["lldp"].is_null() || !document["lldpNeighbors"].is_null();
   }
 

@@ -143,24 +143,36 @@ std::vector<Finding> differences(const HtsimFiles& files, const HtsimFabric& fab
   return findings;
 }
 
+std::optional<Time> end_of_run(const HtsimFiles& files) {
+  if (files.options.has("end")) return std::max(files.options.microseconds("end", limits::time), 1_ns);
+  return files.command ? std::optional(1_ms) : std::nullopt;
+}
+
+// A flow that a host cannot finish in that time.
+Bytes endless_size(Time end, Rate host_speed) {
+  const double bytes = static_cast<double>(host_speed.count) / 8 * (end / 1_s) + 1;
+  return {static_cast<std::int64_t>(std::min(bytes, static_cast<double>(limits::message_size.count)))};
+}
+
 Imported import_htsim(const ImportRequest& request) {
   const HtsimFiles files = read_files(request);
   const HtsimOptions& options = files.options;
   HtsimFabric fabric = fabric_of(files, request);
-  HtsimMatrix matrix = files.matrix ? read_htsim_matrix(*files.matrix, start_unit(options), fabric) : HtsimMatrix{};
+  const std::int64_t planes = options.is_uec() ? options["planes"].integer(1, "planes", 1, 8) : 1;
+  const std::optional<Time> end = end_of_run(files);
+  const auto endless = end ? std::optional(endless_size(*end, planes * fabric.tiers[0].speed)) : std::nullopt;
+  HtsimMatrix matrix =
+      files.matrix ? read_htsim_matrix(*files.matrix, start_unit(options), endless, fabric) : HtsimMatrix{};
 
   Imported imported{.findings = differences(files, fabric, matrix)};
   std::string& text = imported.scenario;
   if (options.has("seed") || options.is_uec())
     text += fmt::format("seed = {}\n", options["seed"].integer(1, "seed", 0, INT64_MAX));
-  if (options.has("end") || files.command) {
-    const Time end = options.has("end") ? std::max(options.microseconds("end", limits::time), 1_ns) : 1_ms;
-    text += fmt::format("stop = \"{}\"\n", to_text(end));
-  }
+  if (end) text += fmt::format("stop = \"{}\"\n", to_text(*end));
   if (matrix.has_triggers) text += "control_delay = \"1ns\"  # htsim's triggers take no time; 1us runs faster\n";
   if (files.matrix) add_flow_table(imported, request, std::move(matrix.flow_table));
   text += options.is_uec() ? uec_settings_text(options, fabric) : settings_text(options, fabric);
-  text += htsim_topology_text(fabric, options.is_uec() ? options["planes"].integer(1, "planes", 1, 8) : 1);
+  text += htsim_topology_text(fabric, planes);
   std::vector<std::string> names;
   for (const std::string& path : request.paths) names.push_back(file_name(path));
   add_import_heading(imported, fmt::format("Imported from htsim's {}.", join(names, ", ")));

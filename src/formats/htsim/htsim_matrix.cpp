@@ -57,7 +57,8 @@ struct Connection {
 
 class MatrixReader {
  public:
-  MatrixReader(Time start_unit, HtsimFabric& fabric) : start_unit_(start_unit), fabric_(fabric) {}
+  MatrixReader(Time start_unit, std::optional<Bytes> endless, HtsimFabric& fabric)
+      : start_unit_(start_unit), endless_(endless), fabric_(fabric) {}
 
   HtsimMatrix read(const WordFile& file) {
     const WordLine& nodes = htsim_nodes_line(file);
@@ -125,6 +126,13 @@ class MatrixReader {
     return id;
   }
 
+  Bytes size_of(const WordLine& line, const Attributes& words) const {
+    if (const Bytes size{words.integer("size", 0, limits::message_size.count)}; size > 0_B) return size;
+    if (!endless_)
+      line.fail("a flow of size 0 never ends, and the run has no end time", "add --assume end=MICROSECONDS");
+    return *endless_;
+  }
+
   void read_connection(const WordLine& line) {
     const Attributes words(
         line, 1, {"id", "start", "trigger", "size", "send_done_trigger", "recv_done_trigger", "prio"}, {"addon"});
@@ -151,8 +159,8 @@ class MatrixReader {
       ++triggers_[id].signals;
       ids.push_back(fmt::format("trigger{}", id));
     }
-    const std::string cells = fmt::format("{},{},{},{}", from, to, words.integer("size", 1, limits::message_size.count),
-                                          microseconds(start_unit_.scaled(start)));
+    const std::string cells =
+        fmt::format("{},{},{},{}", from, to, size_of(line, words).count, microseconds(start_unit_.scaled(start)));
     connections_.push_back({&line, triggers_.empty() ? cells : cells + ',' + join(ids, " "),
                             words.has("trigger") ? trigger_id(line, words, "trigger") : 0});
   }
@@ -180,6 +188,7 @@ class MatrixReader {
   }
 
   Time start_unit_;
+  std::optional<Bytes> endless_;
   HtsimFabric& fabric_;
   HtsimMatrix matrix_;
   std::map<std::int64_t, Trigger> triggers_;
@@ -196,8 +205,9 @@ const WordLine& htsim_nodes_line(const WordFile& matrix) {
   matrix.lines[0].fail("the header has no `Nodes`", "start the file with it");
 }
 
-HtsimMatrix read_htsim_matrix(const WordFile& file, Time start_unit, HtsimFabric& fabric) {
-  return MatrixReader(start_unit, fabric).read(file);
+HtsimMatrix read_htsim_matrix(const WordFile& file, Time start_unit, std::optional<Bytes> endless,
+                              HtsimFabric& fabric) {
+  return MatrixReader(start_unit, endless, fabric).read(file);
 }
 
 }  // namespace nodrop

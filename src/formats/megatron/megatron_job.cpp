@@ -261,12 +261,14 @@ void read_megatron_model(const MegatronArguments& flags, std::optional<std::int6
   job.set("precision", flags.has("fp8-format") || flags.has("fp8") || flags.has("fp8-hybrid") ? "fp8"
                        : flags.has("fp16")                                                    ? "fp16"
                                                                                               : "bf16");
-  if (!flags.has("fp16") && !flags.has("bf16"))
-    findings.push_back({Severity::warning,
-                        "assumed",
-                        "The job has neither --bf16 nor --fp16, and was taken to train in 16 bits.",
-                        {},
-                        ""});
+  if (flags.has("fp16") || flags.has("bf16")) return;
+  job.set("value_bytes", 4);
+  findings.push_back({Severity::warning,
+                      "not-modelled",
+                      "The job has neither --bf16 nor --fp16, so its values have 32 bits. Its multiplications are "
+                      "timed at the 16-bit rate all the same.",
+                      {},
+                      "set the entry's `compute` or `efficiency` from a run of your own"});
 }
 
 void read_megatron_parallelism(const MegatronArguments& flags, Value& job, std::vector<Finding>& findings) {

@@ -53,10 +53,13 @@ bool lists_flows(const Value& entry, const Scenario& scenario) {
          starts_with_flow_header(read_bytes(scenario.path_of(entry["file"]), entry["file"].place));
 }
 
-std::vector<ListedFlow> flows_of(const ListingKeys& keys, const Scenario& scenario, const Fabric& fabric) {
+std::vector<ListedFlow> flows_of(const ListingKeys& keys, const Scenario& scenario, const Fabric& fabric,
+                                 std::vector<Finding>& findings) {
   if (plain_word(keys.kind) == "trace") {
     const std::string path = scenario.path_of(keys.file);
-    return read_flow_table(read_text(path, keys.file.place), path, fabric, keys.priority).flows;
+    auto table = read_flow_table(read_text(path, keys.file.place), path, fabric, keys.priority);
+    findings.insert(findings.end(), table.findings.begin(), table.findings.end());
+    return std::move(table.flows);
   }
   const bool shifts = plain_word(keys.kind) == "permutation";
   const std::vector<HostId> senders = select_hosts(fabric, shifts ? keys.hosts : keys.from);
@@ -98,7 +101,7 @@ std::string ns3_flow_text(const Scenario& scenario, const Fabric& fabric, std::v
       return !is_known;
     });
     parameters.read(entry, "traffic");
-    std::vector<ListedFlow> flows = flows_of(keys, scenario, fabric);
+    std::vector<ListedFlow> flows = flows_of(keys, scenario, fabric, findings);
     if (const auto count = std::erase_if(flows, [](const ListedFlow& flow) { return flow.gate != no_id; })) {
       warn(fmt::format("has {} that wait for others, which are left out", counted(count, "flow")), replay);
     }

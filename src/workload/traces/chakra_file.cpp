@@ -173,7 +173,7 @@ std::vector<ChakraNode> read_chakra_nodes(std::string_view bytes, const std::str
   } catch (const protozero::exception&) {
     if (start == bytes.data()) {
       throw InputError({path}, "this is no Chakra execution trace, or it is cut short in its first record",
-                       "give the protobuf file that Chakra's converter writes, not PyTorch's JSON");
+                       "give the protobuf file that Chakra's converter writes");
     }
     throw InputError({path},
                      fmt::format("the trace is cut short or damaged at byte {}, after {}",

@@ -209,6 +209,11 @@ class ChakraReader {
   std::map<std::pair<bool, std::int64_t>, std::uint32_t> streams_;
 };
 
+bool is_json_trace(const TraceFile& file) {
+  const std::string_view text = trim(file.head);
+  return text.starts_with('{') && trim(text.substr(1)).starts_with('"');
+}
+
 struct ChakraKeys {
   ReplayKeys replay;
   bool replicate = false;
@@ -244,6 +249,11 @@ struct ChakraKeys {
   }
 
   std::unique_ptr<Traffic> build(const TraceFile& file, const TrafficContext& context) const {
+    if (is_json_trace(file)) {
+      throw InputError({file.path}, "this is JSON, and a Chakra trace is replayed from its protobuf files",
+                       "give the .et file that it was made from; for PyTorch's own JSON, run chakra_trace_link and "
+                       "chakra_converter first");
+    }
     const std::vector<ChakraNode> given = read_chakra_nodes(file.bytes, file.path);
     const std::vector<std::string> paths = replicate ? std::vector{file.path} : chakra_rank_files(file.path);
     const std::int64_t offered = std::ssize(replay.available(context)), ranks = replicate ? offered : std::ssize(paths);
@@ -294,6 +304,6 @@ struct ChakraKeys {
 
 }  // namespace
 
-TraceFormat chakra_trace() { return trace_format<ChakraKeys>("chakra", {".et"}); }
+TraceFormat chakra_trace() { return trace_format<ChakraKeys>("chakra", {".et"}, is_json_trace); }
 
 }  // namespace nodrop
