@@ -62,6 +62,17 @@ TEST(CheckForesight, APriorityInATableOfFlowsCounts) {
   EXPECT_TRUE(has(with("0"), "lossy-class"));
 }
 
+TEST(CheckForesight, NcclsTrafficClassMayBeLossy) {
+  const auto with = [](int traffic_class) {
+    return fmt::format(
+        "switch.pfc.priorities = [3]\nserver.model = 'h100'\nnccl.env = 'NCCL_IB_TC={}'\n{}"
+        "[[traffic]]\nkind = 'collective'\nsize = 1",
+        traffic_class, star_text(2));
+  };
+  EXPECT_FALSE(has(with(106), "lossy-class"));  // DSCP 26, in priority 3
+  EXPECT_TRUE(has(with(160), "lossy-class"));   // DSCP 40, in priority 5
+}
+
 TEST(CheckForesight, RetriesMustOutlastConvergence) {
   const std::string toml =
       leaf_spine_text(2, 2, 1) + link_fault("leaf0", "spine0", 1) + "[[traffic]]\nkind = 'permutation'\nsize = 1\n";

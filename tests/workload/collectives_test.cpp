@@ -295,6 +295,7 @@ TEST(Collectives, AnUnevenAllToAllReturnsWhatItDispatched) {
 TEST(Collectives, AutoTakesTheTreeForSmallArraysOnManyServers) {
   CollectiveGroup group = group_of(first_hosts(256), 8, {});
   group.network = {5_us, 400_Gbps};
+  group.next_latency = 5_us;
   group.scale_up = {600_ns, 3000_Gbps};
   EXPECT_EQ(algorithm_for(group, {.size = 1_MB}), CollectiveAlgorithm::tree);
   // Its 500 us on the NICs hide the ring's 294 us of latency.

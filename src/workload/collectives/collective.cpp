@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <bit>
 #include <map>
 
 #include "core/limits.hpp"
@@ -41,43 +40,6 @@ const std::vector<AlgorithmEntry>& algorithms() {
 }
 
 const AlgorithmEntry& entry_of(CollectiveAlgorithm algorithm) { return algorithms()[static_cast<int>(algorithm) - 1]; }
-
-// The textbook times, in seconds: from the latency of the longest path and the bytes through the busiest link.
-bool tree_beats_ring(const CollectiveGroup& group, Bytes size) {
-  const auto members = static_cast<double>(group.size());
-  const auto servers = static_cast<double>(group.servers.size());
-  const double near = group.scale_up.latency / 1_s;
-  const double far = group.network.latency / 1_s;
-  const double pass = wire_time(size, group.network.speed) / 1_s / group.rails;
-  const auto levels = static_cast<double>(std::bit_width(group.servers.size() - 1));
-  const double crossings = group.rails > 1 ? servers : servers - 1;
-  // While a block waits out the hops inside a server, the NIC carries the next ones.
-  const double ring =
-      std::max((members - servers) * near + crossings * (far + pass / members), pass * (members - 1) / members);
-  // A tree's pipeline fills and drains, which costs it some of its bandwidth.
-  const double tree = (members / servers - 1) * near + levels * far + pass * 1.25;
-  return tree < ring;
-}
-
-// As NCCL roughly would: a ring, but a tree for all-reduces that latency dominates, and point-to-point operations
-// directly. It has no scan or barrier; those follow MPI libraries.
-CollectiveAlgorithm choose(const CollectiveGroup& group, const CollectiveCall& call) {
-  switch (call.op) {
-    case allreduce:
-      return group.servers.size() > 1 && tree_beats_ring(group, call.size) ? CollectiveAlgorithm::tree
-                                                                           : CollectiveAlgorithm::ring;
-    case alltoall: return group.rails > 1 ? CollectiveAlgorithm::pxn : CollectiveAlgorithm::direct;
-    case sendrecv:
-    case gather:
-    case scatter: return CollectiveAlgorithm::direct;
-    case scan:
-      return wire_time(call.size, group.network.speed) > group.size() * group.network.latency
-                 ? CollectiveAlgorithm::ring
-                 : CollectiveAlgorithm::halving_doubling;
-    case barrier: return CollectiveAlgorithm::halving_doubling;
-    default: return CollectiveAlgorithm::ring;
-  }
-}
 
 }  // namespace
 
@@ -138,7 +100,7 @@ double bus_factor(CollectiveOp op, std::int64_t ranks) {
 
 CollectiveAlgorithm algorithm_for(const CollectiveGroup& group, const CollectiveCall& call) {
   const CollectiveAlgorithm asked = group.options.algorithm;
-  return asked != CollectiveAlgorithm::automatic && can_carry_out(asked, call.op) ? asked : choose(group, call);
+  return asked != CollectiveAlgorithm::automatic && can_carry_out(asked, call.op) ? asked : auto_algorithm(group, call);
 }
 
 std::unique_ptr<CollectivePlan> plan_collective(const CollectiveGroup& group, CollectiveGroup::Member self,
@@ -184,11 +146,15 @@ std::uint32_t CollectivePlan::channels_for(Bytes size) const {
                                std::min<std::uint32_t>(group_.rails * group_.ports, CollectiveOptions::most_channels)));
 }
 
-std::int64_t CollectivePlan::chunks_for(Bytes size, std::int64_t depth) const {
-  Bytes chunk{group_.servers.size() > 1 ? 512 << 10 : 16 << 20};
+Bytes chunk_size(const CollectiveGroup& group, Bytes size, std::int64_t depth) {
+  Bytes chunk{group.servers.size() > 1 ? 512 << 10 : 16 << 20};
   // Sixteen chunks for each hop keep the time that a pipeline takes to fill at a sixteenth of the whole.
   if (depth > 0) chunk = std::clamp(size / (16 * depth), Bytes{32 << 10}, chunk);
-  return std::max<std::int64_t>(1, divide_up(size.count, group_.options.chunk.value_or(chunk).count));
+  return group.options.chunk.value_or(chunk);
+}
+
+std::int64_t CollectivePlan::chunks_for(Bytes size, std::int64_t depth) const {
+  return std::max<std::int64_t>(1, divide_up(size.count, chunk_size(group_, size, depth).count));
 }
 
 }  // namespace nodrop

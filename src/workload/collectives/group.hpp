@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <utility>
 #include <vector>
 
@@ -49,7 +50,9 @@ struct CollectiveGroup {
   std::vector<Ring> rings;                  // one for each rail; in a lone mesh, enough for its links
   std::vector<double> shares_before;        // by member, and one more: running sums of the shares, up to 1
   std::uint32_t first_reduction_group = 0;  // in-network: rail r uses this plus r
-  HopCost network, scale_up;
+  HopCost network, scale_up;                // the first is between the first server and the last
+  Time next_latency;                        // the mean from a server to the next
+  std::optional<Bytes> cut_threshold;       // the queue in front of a NIC at which DCQCN starts to cut its senders
 
  private:
   void put_rails_first(const GpuLayout& layout);

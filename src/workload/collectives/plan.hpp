@@ -102,6 +102,11 @@ class CollectivePlan {
 Extent exchanged(const CollectiveGroup& group, const CollectiveCall& call, CollectiveGroup::Member from,
                  CollectiveGroup::Member to);
 
+// The largest message of a pipeline, which is smaller where `size` has to fill `depth` hops.
+Bytes chunk_size(const CollectiveGroup& group, Bytes size = {}, std::int64_t depth = 0);
+
+CollectiveAlgorithm auto_algorithm(const CollectiveGroup& group, const CollectiveCall& call);
+
 // The group's own algorithm if it can carry out the call, else the one that `auto` picks.
 CollectiveAlgorithm algorithm_for(const CollectiveGroup& group, const CollectiveCall& call);
 

@@ -6,6 +6,7 @@
 #include <set>
 
 #include "core/random.hpp"
+#include "core/text.hpp"
 #include "fabric/fabric.hpp"
 #include "fabric/routing/paths.hpp"
 #include "host/dry_run.hpp"
@@ -39,6 +40,7 @@ Job::Job(const TrafficContext& context, std::vector<HostId> hosts)
       layout(read_gpu_layout(context, server, nccl)),
       message(nccl ? nccl_message(context, *nccl, findings) : context.message),
       key_(context.key),
+      cc_(context.table["cc"].is_string() ? plain_word(context.table["cc"].string()) : ""),
       priorities_(context.priorities),
       hosts_(std::move(hosts)) {
   const Place& place = context.table["ranks"].is_null() ? context.table.place : context.table["ranks"].place;
@@ -69,9 +71,7 @@ std::uint32_t Job::add_group(const std::vector<Rank>& members, const CollectiveO
   for (const Rank rank : members) on.push_back(hosts_[rank]);
   CollectiveGroup& added = groups_.emplace_back(on, layout, options, nccl && nccl->pxn && nccl->cross_nic != 1);
   const HostId first = on[added.servers.front().front()];
-  const HostId last = on[added.servers.back().front()];
-  added.network = {latency_between(first, last) + server.step_latency, live_host_speed(fabric, layout.nic_of(first))};
-  added.scale_up = {server.scale_up_latency, server.scale_up_speed};
+  measure_hops(added);
   if (nccl) communicators_.emplace_back(added, layout, server, *nccl, line_speed(first));
 
   if (options.algorithm == CollectiveAlgorithm::in_network && added.servers.size() > 1) {
@@ -130,6 +130,11 @@ std::vector<HostId> Job::with_relays(std::vector<HostId> hosts) const {
   }
   std::ranges::copy_if(relays, std::back_inserter(hosts), [&](HostId host) { return !ranks_.contains(host); });
   return hosts;
+}
+
+void Job::for_each_demand(const DemandVisitor& visit) const {
+  visit({}, {}, message.priority);
+  for (const int priority : priorities_) visit({}, {}, priority);
 }
 
 std::unique_ptr<Application> Job::application(HostId host) const { return std::make_unique<RankRunner>(*this, host); }

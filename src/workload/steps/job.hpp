@@ -62,6 +62,10 @@ class Job : public Traffic {
   Volume planned() const override;
   bool is_job() const final { return true; }
 
+  // It finds relays by itself, so this names no hosts: only its priorities, which NCCL's variables or a scheduler may
+  // set.
+  void for_each_demand(const DemandVisitor& visit) const final;
+
   std::optional<Time> iteration_time(const std::vector<const Application*>& applications) const final;
   std::optional<Forecast> forecast(const std::vector<const Application*>& applications) const final;
 
@@ -117,8 +121,10 @@ class Job : public Traffic {
  private:
   std::vector<const Ledger*> ledgers_of(const std::vector<const Application*>& applications) const;
   Rate line_speed(HostId host) const;
+  void measure_hops(CollectiveGroup& group) const;
 
   std::uint64_t key_;
+  std::string cc_;                      // the entry's own, if any
   std::shared_ptr<const Paths> paths_;  // only if a rank has several ports
   std::vector<int> priorities_;
   std::vector<HostId> hosts_;

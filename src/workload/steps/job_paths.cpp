@@ -74,6 +74,25 @@ Time Job::latency_between(HostId from, HostId to) const {
   return 1_us;
 }
 
+void Job::measure_hops(CollectiveGroup& group) const {
+  const std::size_t count = group.servers.size();
+  const auto head = [&](std::size_t server) { return group.hosts[group.servers[server % count].front()]; };
+  const HostId first = layout.nic_of(head(0));
+  group.network = {latency_between(head(0), head(count - 1)) + server.step_latency, live_host_speed(fabric, first)};
+  group.scale_up = {server.scale_up_latency, server.scale_up_speed};
+  Time round;
+  for (std::size_t index = 0; index < count; ++index) round += latency_between(head(index), head(index + 1));
+  group.next_latency = round / static_cast<std::int64_t>(count) + server.step_latency;
+
+  const NicSettings& nic = fabric.nic(first);
+  if (nic.transport != Transport::roce || (cc_.empty() ? nic.cc : cc_) != "dcqcn") return;
+  for (const PortId port : fabric.ports_of(first)) {
+    if (!fabric.ports[port].is_live() || fabric.is_host(fabric.peer_node(port))) continue;
+    const QueueProfile& queue = fabric.profile(fabric.ports[port].peer).queues[message.priority];
+    if (queue.ecn != EcnMode::off) group.cut_threshold = group.cut_threshold.value_or(0_B) + queue.ecn_min;
+  }
+}
+
 Rate Job::line_speed(HostId host) const {
   Rate speed;
   for (const PortId port : fabric.ports_of(layout.nic_of(host))) speed += fabric.ports[port].speed;
