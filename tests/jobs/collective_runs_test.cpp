@@ -68,6 +68,29 @@ TEST(CollectiveRuns, SmallArraysTakeTwoLinksForEachHopAndTheLastAcknowledgement)
   }
 }
 
+// Under the default settings, in which DCQCN cuts a tree's senders.
+TEST(CollectiveRuns, AutoIsNearTheFasterOfRingAndTree) {
+  const auto ratio = [](const std::string& topology, const char* size, const std::vector<std::string>& settings = {}) {
+    const auto time = [&](const char* algorithm) {
+      const std::string text = fmt::format(
+          "topology = {{ {} }}\ntraffic = [{{ name = 'job', kind = 'collective', size = '{}', algorithm = '{}' }}]",
+          topology, size, algorithm);
+      return job_figure(testing::summary_of(text, settings), "time_us");
+    };
+    return time("auto") / std::min(time("ring"), time("tree"));
+  };
+  for (const char* topology :
+       {"kind = 'star', hosts = 6, speed = '50G'", "kind = 'star', hosts = 24, speed = '50G'",
+        "kind = 'leaf-spine', leaves = 3, spines = 8, hosts_per_leaf = 8, speed = '50G', delay = '2us'",
+        "kind = 'rail', servers = 2, gpus_per_server = 4, speed = '50G'",
+        "kind = 'rail', servers = 6, gpus_per_server = 2, speed = '50G'"}) {
+    for (const char* size : {"4KB", "300KB", "3MB"}) EXPECT_LT(ratio(topology, size), 1.1) << topology << ", " << size;
+  }
+  // Here the cuts alone decide: the tree is the faster only without them.
+  EXPECT_EQ(ratio("kind = 'star', hosts = 32, speed = '25G'", "1MB"), 1);
+  EXPECT_EQ(ratio("kind = 'star', hosts = 32, speed = '25G'", "1MB", {"nic.cc=none"}), 1);
+}
+
 TEST(CollectiveRuns, RingsFillEveryPortOfEveryRail) {
   const std::string entry = "kind = 'collective', size = '64MB', algorithm = ";
   for (const char* fabric : {"speed = '100G', rail_only = true", "speed = '50G', links_per_leaf = 2",

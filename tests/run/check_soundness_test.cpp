@@ -5,7 +5,7 @@
 #include <cstdlib>
 #include <map>
 
-#include "check_fabrics.hpp"
+#include "check/check_fabrics.hpp"
 #include "support/build_kind.hpp"
 #include "support/files.hpp"
 #include "support/simulate.hpp"

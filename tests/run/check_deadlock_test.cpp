@@ -2,7 +2,7 @@
 
 #include <gmock/gmock.h>
 
-#include "check_fabrics.hpp"
+#include "check/check_fabrics.hpp"
 #include "core/files.hpp"
 #include "run/simulate.hpp"
 #include "support/files.hpp"

@@ -433,6 +433,13 @@ TEST(PipelinePeers, FollowFromTheOrderOfSendsAndReceives) {
   EXPECT_FALSE(infer_pipeline_peers({order("ss"), order("r")}));
 }
 
+TEST_F(Trace, ChakrasJsonIsRefusedByName) {
+  for (const char* text : {"{\n  \"workload_graph\": []}", R"({"schema": "1.0.2-chakra.0.0.4", "nodes": []})"}) {
+    folder.write("c.0.json", text);
+    EXPECT_THAT(refused("c.0.json", 2), HasSubstr("replayed from its protobuf files"));
+  }
+}
+
 TEST_F(Trace, ChakraRefusesFilesThatAreMissingOrDoNotFit) {
   const std::string whole = metadata + collective(1, 0, 8000, after(2)) + compute(2, 1);
   for (const char* name : {"c.0.et", "c.2.et"}) folder.write(name, whole);

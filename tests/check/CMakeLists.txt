@@ -1,1 +1,0 @@
-target_link_libraries(check_tests PRIVATE nodrop_run)  # some cases are whole runs
