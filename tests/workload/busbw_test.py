@@ -35,7 +35,8 @@ class BusbwTest(ProgramTest):
 
     def test_the_warnings_of_its_runs_are_repeated_once(self):
         name = self.write("s.toml", FABRIC + 'fault = [{ kind = "loss", probability = 0.01 }]')
-        self.assertEqual(self.call("busbw", name, "--from", "64KiB", "--to", "256KiB").stderr.count("warning[drops]"), 1)
+        said = self.call("busbw", name, "--from", "64KiB", "--to", "256KiB").stderr
+        self.assertEqual(said.count("warning[drops]"), 1)
 
     def log_of(self, op, *settings, sizes=("1GiB", "4GiB")):
         """What a cluster of two servers with these settings would log."""
