@@ -169,6 +169,13 @@ double Hardware::cell() {
   return decoded<Bytes>(other_keys_.set("cell", take("cell", 254, "the bytes in a cell or segment"))).count;
 }
 
+double Hardware::queue_buffer() {
+  if (queue_buffer_) return *queue_buffer_;
+  const Bytes share{static_cast<std::int64_t>(buffer()) / queues_sharing_buffer};
+  const Value& full = take("queue_buffer", to_text(share), "what 100% of a queue is: an eighth of the buffer");
+  return queue_buffer_.emplace(decoded<Bytes>(full).count);
+}
+
 double Hardware::plain_value(const Setting& setting, Rate speed) {
   const auto kbyte = [&] {
     return static_cast<double>(decoded<Bytes>(take("kbyte", 1024, "the bytes in a kbyte")).count);
@@ -180,11 +187,7 @@ double Hardware::plain_value(const Setting& setting, Rate speed) {
     case Unit::cells: return setting.value * cell();
     case Unit::microseconds: return setting.value * gbps(speed) * 125;
     case Unit::buffer_percent: return setting.value * buffer() / 100;
-    case Unit::queue_percent: {
-      const Bytes share{static_cast<std::int64_t>(buffer()) / queues_sharing_buffer};
-      const Value& full = take("queue_buffer", to_text(share), "what 100% of a queue is: an eighth of the buffer");
-      return setting.value * static_cast<double>(decoded<Bytes>(full).count) / 100;
-    }
+    case Unit::queue_percent: return setting.value * queue_buffer() / 100;
     case Unit::alpha_index: break;
   }
   const Value& one = take("alpha_one", index_of_alpha_one, "the threshold index of alpha 1; each step doubles alpha");

@@ -58,12 +58,14 @@ class Hardware {
   const Value& take(const std::string& key, const Value& fallback, const std::string& meaning);
   double buffer();
   double cell();
+  double queue_buffer();
 
   const SwitchConfig& config_;
   Assumptions& assumptions_;
   Value given_, chip_, taken_;
   Value other_keys_ = Value::table();
   Settings given_settings_;
+  std::optional<double> queue_buffer_;
 };
 
 }  // namespace nodrop::configs

@@ -29,6 +29,8 @@ std::string as_displayed(std::string_view line) {
 }
 
 bool remove_pager(std::string& line) {
+  const std::size_t start = line.find_first_not_of(' ');
+  if (start == npos || (line[start] != '-' && line[start] != '<')) return false;
   for (const std::string_view mark : {"--More--", "---- More ----", "--- More ---", "-- More --", "---(more"}) {
     const std::size_t at = line.find(mark);
     if (at == npos || line.find_first_not_of(" <") != at) continue;
@@ -87,12 +89,16 @@ bool is_document(const Capture& capture) {
 
 std::vector<Capture> split_capture(std::string_view text, const std::string& file) {
   std::vector<Capture> captures = {{file}};
-  std::string closing;
+  std::string closing, shown;
+  const bool has_controls = contains(text, "\b") || contains(text, "\x1b");
   int number = 0, banner_line = 0;
   bool in_output = false;
-  for (const std::string_view raw : split_lines(text)) {
+  const std::vector<std::string_view> lines = split_lines(text);
+  captures.back().lines.reserve(lines.size());
+  for (const std::string_view raw : lines) {
     ++number;
-    std::string shown = raw.find_first_of("\b\x1b") == npos ? std::string(raw) : as_displayed(raw);
+    shown = raw;
+    if (has_controls) shown = as_displayed(raw);
     const bool paged = remove_pager(shown);
     std::string_view line = trim(shown);
     if (!closing.empty()) {

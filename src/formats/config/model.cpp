@@ -75,19 +75,15 @@ Topic topic_of(Field field) {
 std::int64_t Setting::whole() const { return std::llround(std::clamp(value, -1e18, 1e18)); }
 
 std::size_t Settings::position(Field field, int index) const {
-  const auto before = [&](const Setting& s) { return s.field != field ? s.field < field : s.index < index; };
+  const auto rank = [](Field f, int i) { return static_cast<int>(f) * 0x10000 + i; };
+  const auto before = [&, wanted = rank(field, index)](const Setting& s) { return rank(s.field, s.index) < wanted; };
   if (settings_.empty() || before(settings_.back())) return settings_.size();
   return std::ranges::partition_point(settings_, before) - settings_.begin();
 }
 
-const Setting* Settings::exactly(Field field, int index) const {
-  const std::size_t at = position(field, index);
-  return at < settings_.size() && settings_[at].field == field && settings_[at].index == index ? &settings_[at]
-                                                                                               : nullptr;
-}
-
 void Settings::set(Field field, int index, Amount amount, Origin origin) {
   const Setting setting{field, amount.unit, static_cast<std::int16_t>(index), origin, amount.value};
+  fields_.set(static_cast<std::size_t>(field));
   const std::size_t at = position(field, index);
   if (at == settings_.size() || settings_[at].field != field || settings_[at].index != index) {
     settings_.insert(settings_.begin() + at, setting);
@@ -101,8 +97,16 @@ void Settings::erase(Field field, int index) {
 }
 
 const Setting* Settings::find(Field field, int index) const {
-  const Setting* own = exactly(field, index);
-  const Setting* general = index == every ? nullptr : exactly(field, every);
+  if (!fields_[static_cast<std::size_t>(field)]) return nullptr;
+  const auto at = [&](std::size_t i, int wanted) {
+    return i < settings_.size() && settings_[i].field == field && settings_[i].index == wanted ? &settings_[i]
+                                                                                               : nullptr;
+  };
+  const std::size_t first = position(field, every);
+  const Setting* general = at(first, every);
+  if (index == every) return general;
+  const Setting* own = at(first + (general != nullptr ? 1 : 0) + index, index);  // where a whole map has it
+  if (own == nullptr) own = at(position(field, index), index);
   return own == nullptr || (general != nullptr && general->origin.rank() > own->origin.rank()) ? general : own;
 }
 
@@ -124,6 +128,10 @@ std::int64_t Settings::whole(Field field, int index, std::int64_t otherwise) con
 bool Settings::is(Field field, Amount choice, int index) const { return number(field, index, -1) == choice.value; }
 
 void Settings::overlay(const Settings& other) {
+  if (settings_.empty()) {
+    *this = other;
+    return;
+  }
   for (const Setting& s : other.settings_) set(s.field, s.index, {s.value, s.unit}, s.origin);
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <bitset>
 #include <cstdint>
 #include <map>
 #include <optional>
@@ -117,9 +118,9 @@ class Settings {
 
  private:
   std::size_t position(Field field, int index) const;
-  const Setting* exactly(Field field, int index) const;
 
   std::vector<Setting> settings_;  // sorted
+  std::bitset<128> fields_;        // those that were ever set, since most searches are for others
 };
 
 // A line that bears on losslessness, kept so that a fix can take it back, or copy it to a port that lacks it.

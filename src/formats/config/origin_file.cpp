@@ -16,7 +16,7 @@ namespace nodrop::configs {
 namespace {
 
 std::string origin_key(const Setting& s) {
-  return s.index == every ? scenario_key(s.field) : fmt::format("{}.{}", scenario_key(s.field), s.index);
+  return s.index == every ? scenario_key(s.field) : scenario_key(s.field) + ('.' + std::to_string(s.index));
 }
 
 std::string origin_text(Origin origin) {
@@ -30,14 +30,13 @@ std::string lines_of(const Settings& settings) {
   for (const Setting& s : settings.all()) {
     if (s.field == Field::class_queue) text += fmt::format(R"(,"queue.{}":{})", s.index, s.whole());
     if (!s.origin.is_stated() || *scenario_key(s.field) == 0) continue;
+    const bool follows = previous != nullptr && previous->field == s.field;
+    if (follows && previous->origin.line == s.origin.line && previous->origin.file == s.origin.file) continue;
     // Of a map, the first line and those that RoCE and CNPs can meet.
     const bool is_idle = s.field == Field::dscp_class && s.index != 24 && s.index != 26 && s.index != 48 &&
                          !settings.is(Field::lossless, true, static_cast<int>(s.whole()));
-    if (previous != nullptr && previous->field == s.field &&
-        (is_idle || (previous->origin.line == s.origin.line && previous->origin.file == s.origin.file))) {
-      continue;
-    }
-    text += fmt::format(R"(,"{}":{})", origin_key(s), origin_text(s.origin));
+    if (follows && is_idle) continue;
+    text.append(",\"").append(origin_key(s)).append("\":").append(origin_text(s.origin));
     previous = &s;
   }
   return text;
@@ -148,9 +147,12 @@ void OriginWriter::add_switch(const SwitchConfig& config, const Settings& resolv
       text_.empty() ? "" : "}},", '\n', compact_json_text(config.name), config.dialect,
       compact_json_text(Value::list_of(config.files)), compact_json_text(names), list_of(commands), lines_of(resolved));
   has_ports_ = false;
+  port_lists_.clear();
 }
 
-void OriginWriter::add_port(const SwitchConfig& config, const PortConfig& port, const Settings& resolved) {
+std::size_t OriginWriter::list_of(const SwitchConfig& config, const PortConfig& port) {
+  const auto [found, is_new] = port_lists_.try_emplace({port.lag, port.commands});
+  if (!is_new) return found->second;
   std::vector<Command> commands;
   const PortConfig* lag = config.lag_of(port);
   for (std::size_t i = 0; lag != nullptr && i < lag->commands.size(); ++i) {
@@ -160,8 +162,12 @@ void OriginWriter::add_port(const SwitchConfig& config, const PortConfig& port, 
     add_in_force(command, commands);
   }
   for (const int id : port.commands) add_in_force(config.commands[id], commands);
-  std::string more = fmt::format(R"(,"commands":{})", list_of(commands));
-  if (lag != nullptr) more += fmt::format(R"(,"lag":"{}")", lag->name);
+  return found->second = list_of(commands);
+}
+
+void OriginWriter::add_port(const SwitchConfig& config, const PortConfig& port, const Settings& resolved) {
+  std::string more = fmt::format(R"(,"commands":{})", list_of(config, port));
+  if (const PortConfig* lag = config.lag_of(port)) more += fmt::format(R"(,"lag":"{}")", lag->name);
   if (!resolved.all().empty() && resolved.all().back().field == Field::vendor_headroom)
     more += R"(,"vendor_headroom":true)";
   text_ += fmt::format("{}\n \"{}\":{{\"line\":{}{}{}}}", has_ports_ ? "," : "", port.name,

@@ -26,9 +26,11 @@ class OriginWriter {
 
  private:
   std::size_t list_of(const std::vector<Command>& commands);
+  std::size_t list_of(const SwitchConfig& config, const PortConfig& port);
 
   std::string text_, lists_;
   std::map<std::string, std::size_t> known_lists_;
+  std::map<std::pair<std::string, std::vector<int>>, std::size_t> port_lists_;  // of this switch, by LAG and commands
   bool has_ports_ = false;
 };
 

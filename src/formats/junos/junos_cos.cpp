@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 
 namespace nodrop::configs {
 namespace {
@@ -14,6 +15,7 @@ class CosResolver {
 
   void run() {
     check_partitions();
+    name_queues();
     Settings& whole = config_.settings;
     for (int dscp = 0; dscp < 64; ++dscp) whole.set(Field::dscp_class, dscp, dscp < 48 ? 0 : 7);
     for (const auto& [name, priority] : cos_.priorities) {
@@ -28,6 +30,18 @@ class CosResolver {
   using DropProfile = ClassOfService::DropProfile;
   using Notification = ClassOfService::Notification;
   using Scheduler = ClassOfService::Scheduler;
+
+  // A classifier, resolved once for all its ports.
+  struct Sorting {
+    Settings classes;
+    std::map<std::pair<Field, int>, std::string> loss_priorities;  // by code point
+  };
+
+  struct Queue {
+    std::string name;  // of a class in it: one with no-loss, if there is one
+    bool is_no_loss = false, has_priority = false;
+    std::optional<Origin> lossy_class;  // a queue is lossless only if all its classes are
+  };
 
   // What the ingress admits without a pause must fit at the egress, so Juniper's designs give both the same share.
   void check_partitions() {
@@ -72,38 +86,43 @@ class CosResolver {
     const Field field = by_dscp ? Field::dscp_class : Field::pcp_class;
     draft.settings.set(Field::trust, every, by_dscp ? Trust::dscp : Trust::pcp, draft.references[kind].origin);
     draft.settings.set(field, every, 0, draft.references[kind].origin);
-    for (const auto& [code, forwarding_class, loss_priority] : *points) {
-      draft.settings.set(field, code, std::max(queue_of(forwarding_class), 0), forwarding_class.origin);
-      loss_priorities_[{field, code}] = loss_priority;
+    const auto [found, is_new] = sortings_.try_emplace(points);
+    Sorting& sorting = found->second;
+    for (std::size_t i = 0; is_new && i < points->size(); ++i) {
+      const auto& [code, forwarding_class, loss_priority] = (*points)[i];
+      sorting.classes.set(field, code, std::max(queue_of(forwarding_class), 0), forwarding_class.origin);
+      sorting.loss_priorities[{field, code}] = loss_priority;
     }
+    draft.settings.overlay(sorting.classes);
+    sorting_ = &sorting;
   }
 
-  // The name of a class in this queue: one with no-loss, if there is one.
-  std::string class_in(int queue) const {
-    std::string found;
+  void name_queues() {
     for (const auto& [name, number] : cos_.queues) {
-      const bool is_better = found.empty() || (cos_.defined_at.contains(name) && !cos_.no_loss.contains(found));
-      if (number == queue && is_better) found = name;
+      if (number >= priority_count) continue;
+      Queue& queue = queues_[number];
+      const auto defined = cos_.defined_at.find(name);
+      const bool is_defined = defined != cos_.defined_at.end();
+      const bool is_no_loss = cos_.no_loss.contains(name) || cos_.built_in.contains(name);
+      if (is_defined && !is_no_loss) queue.lossy_class = defined->second;
+      if (!queue.name.empty() && (!is_defined || cos_.no_loss.contains(queue.name))) continue;
+      queue = {name, is_no_loss, cos_.priorities.contains(name), queue.lossy_class};
     }
-    return found;
   }
 
-  bool is_no_loss(int queue) const {
-    const std::string name = class_in(queue);
-    return cos_.no_loss.contains(name) || cos_.built_in.contains(name);
-  }
+  bool is_no_loss(int queue) const { return queues_[queue].is_no_loss; }
 
   // A code point that lands in a lossy class while a lossless one stands ready has been sorted wrongly.
   int intended_queue(int queue) const {
-    if (is_no_loss(queue) || cos_.priorities.contains(class_in(queue)) || cos_.no_loss.empty()) return queue;
+    if (is_no_loss(queue) || queues_[queue].has_priority || cos_.no_loss.empty()) return queue;
     const auto ready = cos_.queues.find(*cos_.no_loss.begin());
     return ready != cos_.queues.end() && ready->second < priority_count ? ready->second : queue;
   }
 
   // Untagged frames have no priority but the one that their class is given.
   void check_priority(int queue, Origin input, Settings& settings) {
-    const std::string name = class_in(queue);
-    if (cos_.priorities.contains(name)) return;
+    if (queues_[queue].has_priority) return;
+    const std::string& name = queues_[queue].name;
     const std::string cure = fmt::format("class-of-service forwarding-classes class {} pfc-priority {}", name, queue);
     settings.set(Field::lossy_class, queue, true,
                  config_.cured_by(cos_.defined_at.contains(name) ? cos_.defined_at.at(name) : input, cure));
@@ -112,18 +131,14 @@ class CosResolver {
   void check_pausing(const Notification& profile, const std::string& name, int queue, int priority, Origin input,
                      Settings& settings) {
     if (!is_no_loss(queue)) {
-      const std::string forwarding_class = class_in(queue);
+      const std::string& forwarding_class = queues_[queue].name;
       const Origin origin = cos_.defined_at.contains(forwarding_class) ? cos_.defined_at.at(forwarding_class) : input;
       settings.set(
           Field::lossy_class, queue, true,
           config_.cured_by(origin, "class-of-service forwarding-classes class " + forwarding_class + " no-loss"));
     }
-    for (const auto& [other, origin] : cos_.defined_at) {  // a queue is lossless only if all its classes are
-      const auto number = cos_.queues.find(other);
-      if (is_no_loss(queue) && number != cos_.queues.end() && number->second == queue &&
-          !cos_.no_loss.contains(other) && !cos_.built_in.contains(other))
-        settings.set(Field::lossy_class, queue, true, origin);
-    }
+    if (const std::optional<Origin>& other = queues_[queue].lossy_class; other && is_no_loss(queue))
+      settings.set(Field::lossy_class, queue, true, *other);
     // Without an output of its own, a profile stops queues 3 and 4 for the priorities of those numbers. But a
     // watchdog cannot be committed without one.
     const auto& all = profile.pausing.all();
@@ -153,8 +168,8 @@ class CosResolver {
       settings.set(Field::pfc, every, FlowControl::pfc, s.origin);
       settings.set(Field::lossless, priority, true, s.origin);
       settings.set(Field::class_priority, queue, priority, s.origin);
-      if (const auto sorted = loss_priorities_.find({s.field, s.index});
-          sorted != loss_priorities_.end() && !paused_as_.contains(queue))
+      if (const auto sorted = sorting_->loss_priorities.find({s.field, s.index});
+          sorted != sorting_->loss_priorities.end() && !paused_as_.contains(queue))
         paused_as_[queue] = sorted->second;
       if (s.field == Field::dscp_class && is_no_loss(queue)) check_priority(queue, s.origin, settings);
       if (!settings.is(Field::lossy_class, true, queue))
@@ -212,7 +227,7 @@ class CosResolver {
       Settings& shared = lag->second.settings;  // a member's own MTU does not raise its LAG's
       if (shared.find(Field::mtu) == nullptr) shared.set(Field::mtu, every, 1500, {lag->second.origin.line});
     }
-    loss_priorities_.clear();
+    sorting_ = &sortings_[nullptr];
     paused_as_.clear();
     classify(draft);
     if (const Notification* profile =
@@ -247,8 +262,10 @@ class CosResolver {
     }
   }
 
-  // Of the port at hand: the loss priority of each code point, and of the first that is paused in each queue.
-  std::map<std::pair<Field, int>, std::string> loss_priorities_;
+  std::array<Queue, priority_count> queues_;
+  std::map<const std::vector<CodePoint>*, Sorting> sortings_;
+  // Of the port at hand: its classifier, and the loss priority of the first code point that is paused in each queue.
+  const Sorting* sorting_ = nullptr;
   std::map<int, std::string> paused_as_;
   ClassOfService& cos_;
   std::map<std::string, DraftPort>& ports_;

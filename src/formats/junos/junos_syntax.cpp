@@ -89,6 +89,8 @@ class Parser {
         break;
       } else if (word_.empty() && text.substr(i).starts_with("/*")) {
         in_comment_ = true;
+      } else if (is_letter(c) || is_digit(c)) {
+        word_ += c;
       } else if (contains(" \t;{}", {&c, 1}) || (c == '[' && word_.empty()) || (c == ']' && !contains(word_, "["))) {
         end_word();
         punctuate(c);
@@ -181,7 +183,7 @@ bool passes(const Statement& exception, Statement& inherited) {
 }
 
 // What a group says comes first, so that the configuration itself wins.
-std::vector<Statement> apply_groups(const std::vector<Statement>& statements) {
+std::vector<Statement> apply_groups(std::vector<Statement> statements) {
   std::vector<Statement> result, exceptions;
   std::ranges::copy_if(statements, std::back_inserter(exceptions), [](const Statement& s) {
     return s.words.size() > 2 && s.words[s.words.size() - 2] == "apply-groups-except";
@@ -206,14 +208,14 @@ std::vector<Statement> apply_groups(const std::vector<Statement>& statements) {
       if (applies) result.push_back(std::move(inherited));
     }
   }
-  std::ranges::copy_if(statements, std::back_inserter(result),
-                       [](const Statement& s) { return s.words[0] != "groups"; });
+  std::erase_if(statements, [](const Statement& s) { return s.words[0] == "groups"; });
+  std::ranges::move(statements, std::back_inserter(result));
   return result;
 }
 
-std::vector<Statement> apply_ranges(const std::vector<Statement>& statements, const std::string& file) {
+std::vector<Statement> apply_ranges(std::vector<Statement> statements, const std::string& file) {
   const auto in_range = [](const Statement& s) {
-    return s.words.size() > 3 && starts_with(s.words, {"interfaces", "interface-range"});
+    return s.words.size() > 3 && s.words[0] == "interfaces" && s.words[1] == "interface-range";
   };
   std::map<std::string, Words> members;
   for (const Statement& s : statements) {
@@ -232,7 +234,8 @@ std::vector<Statement> apply_ranges(const std::vector<Statement>& statements, co
       words[1] = name;
     }
   }
-  std::ranges::remove_copy_if(statements, std::back_inserter(result), in_range);
+  std::erase_if(statements, in_range);
+  std::ranges::move(statements, std::back_inserter(result));
   return result;
 }
 

@@ -16,11 +16,15 @@ using WatchedQueues = std::map<std::string, std::string>;  // pfcwd_sw_enable, b
 void read_map(SonicTables& db, const char* table_name, const Value& reference, Field field, int codes,
               Settings& settings) {
   db.used.emplace(table_name);
-  for (const auto& [from, to] : db.referred(table_name, reference).members()) {
+  const Value& entry = db.referred(table_name, reference);
+  const auto [map, is_new] = db.maps.try_emplace(&entry);
+  for (std::size_t i = 0; is_new && i < entry.members().size(); ++i) {
+    const auto& [from, to] = entry.members()[i];
     const int code = index_in(from, to.place, 64), target = index_in(to.text(), to.place, 64);
     if (code < codes)
-      settings.set(field, code, target < priority_count || field == Field::egress_dscp ? target : 0, db.at(to));
+      map->second.set(field, code, target < priority_count || field == Field::egress_dscp ? target : 0, db.at(to));
   }
+  settings.overlay(map->second);
 }
 
 // A lossless class must be counted in a group that pauses, and wait in the queue that its pause stops.

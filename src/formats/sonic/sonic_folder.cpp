@@ -31,7 +31,11 @@ bool SonicFolder::add(const Capture& capture) {
   const std::string text = capture.is_json() ? capture.text() : "";
   const auto has = [&](const char* key) { return contains(text, fmt::format("\"{}\"", key)); };
   if ((has("DEVICE_METADATA") && has("hostname")) || (has("PORT") && (has("speed") || has("lanes")))) {
-    whole_.push_back(capture.file);
+    // As one long line it takes a fraction of the memory, which counts in a folder of a thousand.
+    const CapturedLine& first = capture.lines.front();
+    whole_.push_back(first.text.starts_with('{')
+                         ? Capture{capture.file, {}, {{first.number, 0, std::string(trim(text))}}}
+                         : capture);
     return true;
   }
   constexpr std::array tables{"PORT",           "PORT_QOS_MAP",   "QUEUE",           "BUFFER_POOL",
@@ -45,7 +49,7 @@ bool SonicFolder::add(const Capture& capture) {
 SwitchConfig SonicFolder::read(std::size_t index, const std::string& folder, std::size_t files_in_import) const {
   std::vector<const Capture*> parts;
   for (const Capture& fragment : fragments_) {
-    const auto owns = [&](const std::string& whole) { return is_named_after(whole, fragment); };
+    const auto owns = [&](const Capture& whole) { return is_named_after(whole.file, fragment); };
     if (std::ranges::none_of(whole_, owns) || owns(whole_[index])) parts.push_back(&fragment);
   }
   if (whole_.empty()) {
@@ -57,12 +61,14 @@ SwitchConfig SonicFolder::read(std::size_t index, const std::string& folder, std
     if (parts.size() > 1) config.name = file_name(folder);
     return config;
   }
-  const std::vector<Capture> captures = split_capture(read_text(whole_[index]), whole_[index]);
-  for (const Capture& capture : captures) {
-    if (capture.is_json()) parts.push_back(&capture);
-  }
+  const Capture& whole = whole_[index];
+  // What follows it in its own file changes it.
+  const auto comes_before = [&](const Capture* part) {
+    return part->file != whole.file || part->lines.front().number < whole.lines.front().number;
+  };
+  parts.insert(std::ranges::stable_partition(parts, comes_before).begin(), &whole);
   SwitchConfig config = read_sonic(parts);
-  if (config.name.empty() && file_stem(whole_[index]) == "config_db") config.name = file_name(folder);
+  if (config.name.empty() && file_stem(whole.file) == "config_db") config.name = file_name(folder);
   return config;
 }
 

@@ -16,11 +16,11 @@ class SonicFolder {
   bool add(const Capture& capture);
 
   std::size_t switch_count() const { return whole_.empty() && !fragments_.empty() ? 1 : whole_.size(); }
-  // Reads its file again, so that one at a time is in memory. Throws InputError.
+  // Throws InputError.
   SwitchConfig read(std::size_t index, const std::string& folder, std::size_t files_in_import) const;
 
  private:
-  std::vector<std::string> whole_;
+  std::vector<Capture> whole_;
   std::vector<Capture> fragments_;
 };
 

@@ -1,7 +1,5 @@
 // SONiC's config_db.json. Left out: access lists.
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <array>
 
@@ -32,13 +30,25 @@ void read_system(SonicTables& db) {
 
 void keep_entry(SonicTables& db, const std::string& table_name, const std::string& key, const Value& entry,
                 PortConfig* port) {
+  std::string text;
   for (const auto& [field, value] : entry.members()) {
     if (table_name == "PORT" && field != "mtu") continue;
-    if (port != nullptr) port->commands.push_back(static_cast<int>(db.config.commands.size()));
+    text.assign(table_name)
+        .append("\n")
+        .append(key)
+        .append("\n")
+        .append(field)
+        .append(" ")
+        .append(referred_name(value));
+    if (port != nullptr) {
+      const auto [found, is_new] = db.port_commands.try_emplace(text, static_cast<int>(db.config.commands.size()));
+      port->commands.push_back(found->second);
+      if (!is_new) continue;
+    }
     // A derived profile draws on the lossless pool without a line that names it.
     const bool is_named = port == nullptr && !is_one_of(key, {"GLOBAL", "global", "ingress_lossless_pool"});
-    db.config.commands.push_back({fmt::format("{}\n{}\n{} {}", table_name, key, field, referred_name(value)), field,
-                                  is_named ? key : "", port != nullptr ? Command::of_ports : Command::of_switch});
+    db.config.commands.push_back(
+        {text, field, is_named ? key : "", port != nullptr ? Command::of_ports : Command::of_switch});
   }
 }
 

@@ -21,6 +21,7 @@ double number_in(const Value& value, double least, double most) {
 }
 
 int index_in(std::string_view text, const Place& place, int count) {
+  if (const auto index = parse_integer(text); index && *index >= 0 && *index < count) return static_cast<int>(*index);
   Value value = trim(text);
   value.place = place;
   return static_cast<int>(number_in(value, 0, count - 1));

@@ -4,6 +4,7 @@
 #include <map>
 #include <set>
 #include <string>
+#include <unordered_map>
 #include <vector>
 
 #include "core/text.hpp"
@@ -63,6 +64,8 @@ struct SonicTables {
   SwitchConfig config;
   std::map<std::string, PortConfig> ports;
   std::set<std::string> used;
+  std::map<const Value*, Settings> maps;               // by entry, since many ports refer to each
+  std::unordered_map<std::string, int> port_commands;  // which the ports share, by their text
   bool lists_ports = false;
 };
 
