@@ -132,6 +132,34 @@ class Audit(ProgramTest):
             refused = self.call("export", dialect, "s.toml", "-o", "no", "--set", "switch." + setting, status=2)
             self.assertIn("cannot take", refused.stderr)
 
+    def test_exports_hold_only_what_a_source_shows(self):
+        flowlets = "switch.balance.mode=flowlet"
+        # Arista's schema: a flow set size of 3 is 1024 entries.
+        text = self.exported("eos", flowlets, "switch.balance.table_size=1024", "switch.balance.hash_seed=9")
+        self.assertRegex(text, r"\nip hardware fib load-balance distribution dynamic\n.* dynamic flow-set-size 3\n")
+        self.assertNotRegex(text, "inactivity|ip load-sharing")
+        self.assertRegex(text, r"cannot express switch.balance.hash_seed = 9, since no source")
+        self.call("import", "config", "eos", "-o", "back.toml")
+        self.assertIn("table_size = 1024", (self.folder / "back.toml").read_text())
+        text = self.exported("nxos", "switch.deadlock.recover=1s", "switch.egress_limit=9MB")
+        self.assertIn("watch-dog shutdown-multiplier 2\n", text)
+        self.assertNotRegex(text, "auto-restore|queue-limit")
+        text = self.exported("junos", "switch.egress_alpha=2")
+        self.assertIn("nodrop1-0 buffer-dynamic-threshold 8\n", text)
+        self.assertNotIn("nodrop1-3 buffer-dynamic-threshold", text)
+        self.assertIn("forwarding-table export", text)
+        self.assertNotIn("xoff dynamic", self.exported("vrp", "switch.pfc.alpha=0.25"))
+        self.assertNotIn("qos fast-cnp", self.exported("vrp", "switch.cnp.fast=true"))
+        self.assertRegex(self.exported("vrp", "switch.cnp.fast=true", "switch.profile=low-latency-fabric"),
+                         r"low-latency fabric\n( .*\n)* qos fast-cnp enable\n")
+        for dialect, setting, cause in (("nxos", "deadlock.detect=2s", "cannot take"),
+                                        ("nxos", "balance.flowlet_gap=3s", "cannot take"),
+                                        ("eos", "pfc.alpha=16", "cannot take"),
+                                        ("junos", "balance.flowlet_gap=1ms", "no source confirms")):
+            refused = self.call("export", dialect, "s.toml", "-o", "no", "--set", flowlets, "--set", "switch." + setting,
+                                status=2)
+            self.assertIn(cause, refused.stderr)
+
     def test_an_exported_lag_has_what_its_members_cannot(self):
         lines = {"eos": r"Port-Channel1\n(   .*\n)*   mtu",
                  "nxos": r"port-channel1\n(  .*\n)*  service-policy type qos",

@@ -119,13 +119,15 @@ std::set<std::string> differing_keys(const Fabric& wanted, const Fabric& given, 
 TEST(ConfigRoundTrip, GivesTheSameFabricOrSaysWhatDiffers) {
   // What each dialect may lack, in some cases or in all. Anything else must come back.
   const std::map<std::string, std::set<std::string>> may_lack = {
-      {"eos", {"scheduler.strict", "pfc.pause_at", "balance.mode"}},
-      {"junos", {"deadlock.recover", "pfc.pause_at", "pfc.headroom", "pfc.resume_offset", "balance.mode"}},
+      {"eos", {"scheduler.strict", "pfc.pause_at", "balance.mode", "balance.hash_seed"}},
+      {"junos",
+       {"deadlock.recover", "pfc.pause_at", "pfc.headroom", "pfc.resume_offset", "egress_alpha", "balance.mode"}},
       {"nvue", {"pfc.alpha", "pfc.resume_offset", "egress_alpha", "deadlock.recover", "balance.mode"}},
       {"nxos",
-       {"scheduler.strict", "pfc.alpha", "pfc.headroom", "pfc.resume_offset", "deadlock.recover", "balance.mode"}},
+       {"scheduler.strict", "pfc.alpha", "pfc.headroom", "pfc.resume_offset", "deadlock.recover", "egress_alpha",
+        "balance.mode", "balance.hash_seed"}},
       {"sonic", {"balance.mode", "balance.hash_seed"}},
-      {"vrp", {"balance.mode"}}};
+      {"vrp", {"pfc.alpha", "pfc.resume_offset", "egress_alpha", "balance.mode"}}};
   Random random(1);
   for (int trial = 0; trial < (is_optimised ? 25 : 3); ++trial) {
     const std::string toml = random_scenario(random);

@@ -13,6 +13,7 @@ namespace nodrop::configs {
 struct Limit {
   Field field;
   double least, most;
+  bool by_examples = false;  // no source gives the range, and published configurations span this one
 };
 
 // A vendor. A file NAME_dialect.cpp defines `Dialect NAME_dialect()`.
@@ -33,6 +34,7 @@ struct Dialect {
   // are priorities, and `class_queue` says where a switch keeps one in a queue of another number.
   std::string (*write)(const SwitchConfig& config);
   std::vector<Limit> limits;
+  std::vector<Field> unconfirmed;  // not written, since no source gives the command, its range or its scale
   std::string (*write_edit)(const Edit& edit);
   std::string (*speed_command)(Rate speed);
 

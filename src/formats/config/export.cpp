@@ -77,7 +77,10 @@ class ConfigExport {
         if (queue.settings->given.has(key)) place = queue.settings->given.place_of(key);
       }
     }
-    const std::string cause = fmt::format("{} cannot take switch.{} = {}", dialect_.title, key, shown(setting.value));
+    const std::string value = fmt::format("switch.{} = {}", key, shown(setting.value));
+    const std::string cause = limit.by_examples
+                                  ? fmt::format("no source confirms that {} takes {}", dialect_.title, value)
+                                  : fmt::format("{} cannot take {}", dialect_.title, value);
     const std::string least = shown(limit.least);
     throw InputError(place, cause, fmt::format("use a value from {} to {}", least, shown(limit.most)));
   }
@@ -198,6 +201,12 @@ class ConfigExport {
     std::map<Field, std::string> lacks;
     const auto compare = [&](const Settings& wanted, const Settings& given) {
       for (const Setting& s : differences(wanted, given, rounding)) {
+        if (std::ranges::count(dialect_.unconfirmed, s.field) > 0) {
+          lacks.try_emplace(s.field,
+                            fmt::format("the export cannot express switch.{} = {}, since no source confirms how "
+                                        "{} takes it; set it on the switch",
+                                        scenario_key(s.field), scenario_value(s).text(), dialect_.title));
+        }
         const Setting* other = given.find(s.field, s.index);
         const bool is_list = s.field == Field::lossless || s.field == Field::strict;
         lacks.try_emplace(

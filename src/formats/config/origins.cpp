@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cmath>
 #include <limits>
 #include <map>
 #include <set>
@@ -179,6 +180,7 @@ class Pointer {
     if (had_pool) whole.set(Field::headroom_pool, every, mended.buffer(node).headroom_pool.count, from_scenario);
     const std::vector<Setting> switch_changes = changes_between(switch_settings(fabric_, node), whole);
     config.settings = correction(whole, switch_changes);
+    changed_ = switch_changes;
     if (switch_changes.empty()) copied.emplace();
     if (switch_changes.size() == 1 && switch_changes.front().field == Field::headroom_pool)
       copied = copy_pool(node, mended.buffer(node).headroom_pool);
@@ -196,6 +198,7 @@ class Pointer {
         settings = correction(settings, changes);
       }
       if (changes.empty()) continue;
+      changed_.insert(changed_.end(), changes.begin(), changes.end());
       // The place to show is that of a priority which RoCE uses.
       const auto shown = std::ranges::find_if(changes, [&](const Setting& s) {
         return s.index == every || topic_of(s.field) != Topic::queues || fabric_.profile(port).lossless.has(s.index);
@@ -237,7 +240,10 @@ class Pointer {
                                    : copied                          ? dialect->write_edit(*copied)
                                    : fit_to_limits(*dialect, config) ? ""
                                                                      : dialect->write(config);
-      is_complete &= !commands.empty();
+      const auto is_left_out = [&](const Setting& s) {
+        return std::isfinite(s.value) && std::ranges::count(dialect->unconfirmed, s.field) > 0;
+      };
+      is_complete &= !commands.empty() && (copied || std::ranges::none_of(changed_, is_left_out));
       is_copied &= copied.has_value();
       if (!commands.empty())
         blocks.push_back({fabric_.nodes[node].name, dialect->comment.empty() ? "#" : dialect->comment, commands});
@@ -261,6 +267,7 @@ class Pointer {
   std::optional<Scenario> mended_;
   std::map<const PortProfile*, Settings> settings_;
   std::int64_t ports_rebuilt_ = 0;
+  std::vector<Setting> changed_;            // in the switch at hand
   std::map<std::string, Setting> changes_;  // the first that the fix makes to each switch and port
   std::map<std::pair<const PortProfile*, const PortProfile*>, std::pair<Settings, std::vector<Setting>>> by_profiles_;
 };

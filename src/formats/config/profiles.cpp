@@ -115,6 +115,6 @@ std::optional<std::pair<Setting, Limit>> fit_to_limits(const Dialect& dialect, S
 }
 
 int alpha_exponent(double alpha) { return std::ilogb(alpha); }
-int alpha_index(double alpha) { return std::clamp(alpha_exponent(alpha) + index_of_alpha_one, 0, 10); }
+int alpha_index(double alpha) { return alpha_exponent(alpha) + index_of_alpha_one; }
 
 }  // namespace nodrop::configs

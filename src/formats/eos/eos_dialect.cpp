@@ -73,7 +73,10 @@ configs::Dialect eos_dialect() {
                      {Field::recover, 0, 6e7},
                      {Field::ecn_min, 1, 256e6},
                      {Field::ecn_max, 1, 256e6},
+                     {Field::alpha, 1.0 / 128, 8},
+                     {Field::egress_alpha, 1.0 / 128, 8},
                      {Field::ageing, 30e6, 2e12}},
+          .unconfirmed = {Field::hash_seed, Field::flowlet_gap},
           .write_edit = [](const Edit& edit) { return edit_in_blocks(edit, "   ", eos_undone); },
           .speed_command =
               [](Rate speed) { return fmt::format("interface {}\nspeed {:g}g", Command::port_mark, gbps(speed)); },

@@ -282,7 +282,7 @@ class EosReader : public CommandReader {
     on(global, "ip hardware fib load-balance distribution dynamic ...", [this] {
       put(Field::balance, BalanceMode::flowlet);
       put_after("inactivity", Field::flowlet_gap, every);
-      put_after("flow-set-size", Field::flow_table, every);
+      if (has("flow-set-size") && !negated()) put(Field::flow_table, 128 << to_index(after("flow-set-size")));
     });
     on(global, "load-balance policies", [this] { enter(balancing); });
     ignore(balancing, {"load-balance sand profile $"});

@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cmath>
 
 #include "formats/config/names.hpp"
 #include "formats/config/profiles.hpp"
@@ -11,7 +12,7 @@ namespace nodrop::configs {
 namespace {
 
 std::string alpha_text(double alpha) {
-  const int exponent = std::clamp(alpha_exponent(alpha), -7, 3);
+  const int exponent = alpha_exponent(alpha);
   return exponent < 0 ? fmt::format("1/{}", 1 << -exponent) : std::to_string(1 << exponent);
 }
 
@@ -108,7 +109,6 @@ std::string features(const Settings& whole) {
   if (const Setting* pool = whole.stated(Field::headroom_pool)) {
     out += fmt::format("platform trident mmu headroom-pool limit bytes {}\n", pool->whole());
   }
-  if (const Setting* seed = whole.stated(Field::hash_seed)) out += fmt::format("ip load-sharing {}\n", seed->whole());
   if (whole.is(Field::hash_fields, HashFields::addresses)) {
     out += "ip load-sharing trident fields ip source-ip destination-ip\n";
   }
@@ -118,8 +118,11 @@ std::string features(const Settings& whole) {
         "5-7\n";
   }
   if (whole.is(Field::balance, BalanceMode::flowlet)) {
-    out += fmt::format("ip hardware fib load-balance distribution dynamic inactivity {}\n",
-                       whole.whole(Field::flowlet_gap));
+    const char* dynamic = "ip hardware fib load-balance distribution dynamic";
+    out += fmt::format("{}\n", dynamic);
+    if (const Setting* size = whole.stated(Field::flow_table)) {  // 1 is 256 entries, and each step doubles them
+      out += fmt::format("{} flow-set-size {}\n", dynamic, std::clamp(std::ilogb(size->value) - 7, 1, 7));
+    }
   }
   if (whole.is(Field::balance, BalanceMode::cluster)) {
     out +=

@@ -66,7 +66,9 @@ configs::Dialect junos_dialect() {
                      {Field::detect, 2e5, 1e7},
                      {Field::recover, 2e5, 1e6},
                      {Field::flow_table, 256, 32'768},
-                     {Field::flowlet_gap, 16, 10'000}},
+                     {Field::alpha, 1.0 / 128, 8},
+                     {Field::egress_alpha, 1.0 / 128, 8},
+                     {.field = Field::flowlet_gap, .least = 16, .most = 256, .by_examples = true}},
           .write_edit = [](const Edit& edit) { return edit_in_paths(edit, "set", "delete", junos_ends_in_value); },
           .speed_command =
               [](Rate speed) { return fmt::format("interfaces {} speed {:g}g", Command::port_mark, gbps(speed)); },

@@ -125,7 +125,8 @@ class JunosWriter {
       const std::string name = fmt::format("{}-{}", profile.name, profile.queue(p)), head = "schedulers " + name;
       cos(head + (settings.is(Field::strict, true, p) ? " priority strict-high" : " priority low"));
       if (shares[p] > 0) cos(fmt::format("{} transmit-rate percent {}", head, shares[p]));
-      if (const Setting* alpha = settings.stated(Field::egress_alpha, p))
+      const Setting* alpha = settings.stated(Field::egress_alpha, p);
+      if (alpha != nullptr && !settings.is(Field::lossless, true, p))  // a lossless queue takes none
         cos(fmt::format("{} buffer-dynamic-threshold {}", head, alpha_index(alpha->value)));
       if (profile.marks(p)) {
         const long high = std::max(level(Field::ecn_max, p), 1L), low = std::min(level(Field::ecn_min, p), high - 1);
@@ -170,6 +171,9 @@ class JunosWriter {
     }
     if (!config_.maximum_paths) return;
     set("routing-options autonomous-system " + config_.as_number);
+    // Without this policy only one next hop is installed. In spite of its name, it balances flows.
+    set("policy-options policy-statement nodrop-ecmp then load-balance per-packet");
+    set("routing-options forwarding-table export nodrop-ecmp");
     set(fmt::format("chassis maximum-ecmp {}", *config_.maximum_paths > 64 ? 128 : 64));
   }
 

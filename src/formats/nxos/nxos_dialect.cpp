@@ -1,4 +1,4 @@
-// Cisco NX-OS, on the Nexus 9000.
+// Cisco NX-OS, on the Nexus 9000 with Cloud Scale chips. The limits are those of Cisco's models for automation.
 
 #include <fmt/core.h>
 
@@ -63,9 +63,11 @@ configs::Dialect nxos_dialect() {
           .read_states = nxos_states,
           .write = write_nxos,
           .limits = {{Field::mtu, 1500, 9216},
-                     {Field::detect, 1e5, 1e7},
-                     {Field::recover, 0, 1e7},
-                     {Field::hash_seed, 1, 4'294'967'295}},
+                     {Field::detect, 1e5, 1e6},
+                     {Field::pause_at, 5000, 134'217'728},  // with the headroom, a buffer of 5000 bytes to 256 MiB
+                     {Field::headroom, 0, 134'217'728},
+                     {Field::flowlet_gap, 1, 2e6}},
+          .unconfirmed = {Field::recover, Field::egress_limit, Field::egress_alpha, Field::hash_seed},
           .write_edit = [](const Edit& edit) { return edit_in_blocks(edit, "  ", nxos_undone); },
           .speed_command =
               [](Rate speed) { return fmt::format("interface {}\nspeed {:.0f}", Command::port_mark, speed / 1_Mbps); },

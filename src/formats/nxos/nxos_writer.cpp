@@ -1,7 +1,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <cmath>
 
 #include "formats/config/names.hpp"
 #include "formats/config/profiles.hpp"
@@ -75,11 +74,6 @@ std::string queuing_policy(const Profile& profile) {
     out += settings.is(Field::strict, true, p)
                ? fmt::format("    priority level {}\n", ++level)
                : fmt::format("    bandwidth remaining percent {}\n", std::max(shares[p], 1));
-    if (const Setting* limit = settings.stated(Field::egress_limit, p)) {
-      out += fmt::format("    queue-limit {} bytes\n", limit->whole());
-    } else if (const Setting* alpha = settings.stated(Field::egress_alpha, p)) {
-      out += fmt::format("    queue-limit dynamic {}\n", alpha_index(alpha->value));
-    }
     if (!profile.marks(p)) continue;
     out += fmt::format(
         "    random-detect minimum-threshold {} bytes maximum-threshold {} bytes drop-probability {} weight {} ecn\n",
@@ -93,22 +87,16 @@ std::string features(const Settings& whole, const std::vector<Profile>& profiles
   std::string out;
   const auto watched = std::ranges::find_if(profiles, [](const Profile& p) { return p.has(Topic::watchdog); });
   if (watched != profiles.end()) {
-    // An interval is at most a second, so a longer wait takes several.
-    const double detect = watched->settings.number(Field::detect) / 1e3, polls = std::ceil(detect / 1000);
-    const double interval = std::round(detect / polls);
     out += fmt::format(
-        "priority-flow-control watch-dog-interval on\npriority-flow-control watch-dog interval {:.0f}\n"
-        "priority-flow-control watch-dog shutdown-multiplier {:.0f}\npriority-flow-control auto-restore multiplier "
-        "{:.0f}\n",
-        interval, polls, std::max(watched->settings.number(Field::recover) / 1e3 / interval, 1.0));
+        "priority-flow-control watch-dog-interval on\npriority-flow-control watch-dog shutdown-multiplier {:.0f}\n",
+        watched->settings.number(Field::detect) / 1e5);  // of the usual interval, 100 ms
   }
   if (const Setting* mode = whole.stated(Field::forwarding)) {
     out += mode->value == 0 ? "switching-mode store-forward\n" : "no switching-mode store-forward\n";
   }
-  if (whole.stated(Field::hash_fields) != nullptr || whole.stated(Field::hash_seed) != nullptr) {
+  if (whole.stated(Field::hash_fields) != nullptr) {
     out += "ip load-sharing address source-destination";
     if (!whole.is(Field::hash_fields, HashFields::addresses)) out += " port source-destination";
-    if (const Setting* seed = whole.stated(Field::hash_seed)) out += fmt::format(" universal-id {}", seed->whole());
     out += '\n';
   }
   const char* dlb = "hardware profile dlb\n  dlb-interface all\n  mode";

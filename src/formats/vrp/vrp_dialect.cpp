@@ -83,6 +83,7 @@ configs::Dialect vrp_dialect() {
                      {Field::ecn_max, 320, 34'078'720},
                      {Field::hash_seed, 0, 255},
                      {Field::flowlet_gap, 16, 32'768}},
+          .unconfirmed = {Field::alpha, Field::egress_alpha},
           .write_edit = [](const Edit& edit) { return edit_in_blocks(edit, " ", vrp_undone); },
           .speed_command =
               [](Rate speed) { return fmt::format("interface {}\nspeed {:.0f}", Command::port_mark, speed / 1_Mbps); },

@@ -11,7 +11,6 @@ namespace nodrop::configs {
 namespace {
 
 std::int64_t kbytes(const Setting& size) { return divide_up(size.whole(), 1024); }
-int vrp_alpha(const Setting& alpha) { return std::max(alpha_index(alpha.value), 1); }
 
 // A timer is up to 15 ticks, whose length is the switch's.
 double tick_ms(const std::vector<Profile>& profiles) {
@@ -63,8 +62,6 @@ std::string ingress_buffer(const Settings& settings, int p) {
   if (const Setting* s = settings.stated(Field::reserve, p))
     out += fmt::format("{} guaranteed {} bytes\n", head, s->whole());
   const Setting *level = settings.stated(Field::pause_at, p), *offset = settings.stated(Field::resume_offset, p);
-  const Setting* alpha = offset != nullptr ? settings.find(Field::alpha, p) : settings.stated(Field::alpha, p);
-  if (alpha != nullptr) xoff = fmt::format(" xoff dynamic {}", vrp_alpha(*alpha));
   if (level != nullptr) xoff = fmt::format(" xoff static {} kbytes", kbytes(*level));
   if (offset != nullptr && !xoff.empty()) xoff += fmt::format(" xon offset {} kbytes", kbytes(*offset));
   if (!xoff.empty()) out += head + xoff + '\n';
@@ -107,8 +104,6 @@ std::string vrp_port_qos(const Profile& profile) {
     if (profile.marks(p)) out += fmt::format(" qos queue {0} wred {1}-{0}\n qos queue {0} ecn\n", p, profile.name);
     if (const Setting* limit = settings.stated(Field::egress_limit, p)) {
       out += fmt::format(" qos buffer queue {} shared-threshold static {} bytes\n", p, limit->whole());
-    } else if (const Setting* alpha = settings.stated(Field::egress_alpha, p)) {
-      out += fmt::format(" qos buffer queue {} shared-threshold dynamic {}\n", p, vrp_alpha(*alpha));
     }
   }
   return out;
@@ -119,10 +114,13 @@ std::string features(const Settings& whole, const Profile& usual) {
   for (int p = 0; p < priority_count; ++p) {
     if (usual.settings.is(Field::ecn, EcnMode::dynamic, p)) tuned += fmt::format("  assign queue {}\n", p);
   }
-  if (whole.is(Field::low_latency, true)) out += "low-latency fabric\n";
-  if (const Setting* s = whole.stated(Field::target_delay))
-    out += fmt::format("qos dynamic-ecn-threshold target-delay {}\n", s->whole());
-  if (whole.is(Field::fast_cnp, true)) out += "qos fast-cnp enable\n";
+  if (whole.is(Field::low_latency, true)) {  // the next two exist only in its view
+    out += "low-latency fabric\n";
+    if (const Setting* s = whole.stated(Field::target_delay))
+      out += fmt::format(" qos dynamic-ecn-threshold target-delay {}\n", s->whole());
+    if (whole.is(Field::fast_cnp, true)) out += " qos fast-cnp enable\n";
+    out += "#\n";
+  }
   if (!tuned.empty()) out += "#\nai-service\n ai-ecn\n  ai-ecn enable\n" + tuned + "#\n";
   if (const Setting* s = whole.stated(Field::headroom_pool))
     out += fmt::format("qos buffer headroom-pool size {} kbytes slot 1\n", kbytes(*s));
