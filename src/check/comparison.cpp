@@ -13,6 +13,7 @@
 #include "core/toml.hpp"
 #include "fabric/profile.hpp"
 #include "formats/config/fabric_model.hpp"
+#include "formats/config/import_record.hpp"
 #include "formats/config/scenario_keys.hpp"
 #include "model/model.hpp"
 #include "scenario/nic_settings.hpp"
@@ -47,7 +48,8 @@ void add_leaves(const Value& table, const std::string& path, Facts& facts) {
 // The nodes and the ports of switches, by name.
 class NamedParts {
  public:
-  explicit NamedParts(const Fabric& fabric) : fabric_(fabric) {
+  explicit NamedParts(const Model& model) : fabric_(model.fabric), record_(model.scenario, model.fabric) {
+    const Fabric& fabric = fabric_;
     for (NodeId node = 0; node < fabric.node_count(); ++node) {
       items.emplace(fabric.nodes[node].name, std::pair(node, no_id));
       for (const PortId port : fabric.ports_of(node)) {
@@ -80,15 +82,25 @@ class NamedParts {
     return facts;
   }
 
+  // Null if the node was not imported, or by a version that did not keep them.
+  Value unmodelled_of(const std::string& label) const {
+    const auto [node, id] = items.at(label);
+    const Value& of_switch = record_.entry(node)["unmodelled"];
+    if (id == no_id || of_switch.is_null()) return of_switch;
+    const Value& of_port = record_.port_entry(id)["unmodelled"];
+    return of_port.is_null() ? Value::table() : of_port;
+  }
+
   std::map<std::string, std::pair<NodeId, PortId>> items;
 
  private:
   const Fabric& fabric_;
+  configs::ImportRecord record_;
   std::map<const PortProfile*, Facts> by_profile_;
 };
 
-std::vector<Change> changes_between(const Fabric& old, const Fabric& fabric) {
-  NamedParts before(old), after(fabric);
+std::vector<Change> changes_between(const Model& old, const Model& model) {
+  NamedParts before(old), after(model);
   std::set<std::string> labels;
   for (const NamedParts* each : {&before, &after}) {
     for (const auto& [label, item] : each->items) labels.insert(label);
@@ -103,10 +115,17 @@ std::vector<Change> changes_between(const Fabric& old, const Fabric& fabric) {
     changes[found->second].where.push_back(label);
   };
   const auto mode = [](const Fabric& of) { return of.routing.mode == RoutingMode::up_down ? "up-down" : "shortest"; };
-  add("routing.mode", mode(old), mode(fabric), "all switches");
+  add("routing.mode", mode(old.fabric), mode(model.fabric), "all switches");
   for (const std::string& label : labels) {
     Facts from = before.facts_of(label), to = after.facts_of(label);
     const bool is_in_both = !from.empty() && !to.empty();
+    if (is_in_both) {
+      const Value earlier = before.unmodelled_of(label), later = after.unmodelled_of(label);
+      if (!earlier.is_null() && !later.is_null()) {
+        for (const auto& [key, value] : earlier.members()) from[key] = value;
+        for (const auto& [key, value] : later.members()) to[key] = value;
+      }
+    }
     for (const auto& [key, value] : from) to.try_emplace(key);
     for (const auto& [key, value] : to) {
       if (is_in_both || key == "node" || key == "link") add(key, from[key], value, label);
@@ -141,7 +160,7 @@ void compare(CheckResult& result, const Model& model, const CheckResult& old_res
     return marks;
   };
   const std::set<std::string> before = all_marks(old_result, old.fabric), after = all_marks(result, model.fabric);
-  CheckComparison& comparison = result.comparison.emplace(CheckComparison{changes_between(old.fabric, model.fabric)});
+  CheckComparison& comparison = result.comparison.emplace(CheckComparison{changes_between(old, model)});
   comparison.mended = std::ranges::count_if(old_result.findings, [&](const Finding& finding) {
     return std::ranges::none_of(marks_of(finding, old.fabric),
                                 [&](const std::string& mark) { return after.contains(mark); });

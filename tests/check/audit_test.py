@@ -87,6 +87,18 @@ class Audit(ProgramTest):
         self.assertEqual(self.ask("check", "c", "--against", "old", status=1)["changes"],
                          [{"key": "switch.mtu", "from": "9KB", "to": 1500, "where": ["leaf2:Ethernet1"]}])
 
+    def test_changes_that_the_scenario_has_no_key_for(self):
+        self.change("leaf2.cfg", "mtu 9100", "mtu 9050")
+        self.write("c/leaf1.cfg", self.files["leaf1.cfg"] + "   shape rate 100\n")
+        self.assertEqual(self.ask("check", "c", "--against", "old")["changes"],
+                         [{"key": "shaper", "from": None, "to": True, "where": ["leaf1:Ethernet9"]},
+                          {"key": "MTU of Vlan10", "from": 9100, "to": 9050, "where": ["leaf2"]}])
+
+    def test_intent_with_a_slip_is_refused_under_any_name(self):
+        for text in ('[[check.waiver]]\nrule = "mtu"\n', "[roce\ndscp = 40\n"):
+            self.write("c/site.toml", text)
+            self.assertIn("site.toml:1", self.call("check", "c", status=2).stderr)
+
     def test_reports_for_pipelines_keep_text_as_text(self):
         (self.folder / "c/leaf2.cfg").rename(self.folder / "c/leaf2 <&>.cfg")
         self.change("leaf2 <&>.cfg", "hostname leaf2\n", "hostname leaf2\nqos <novel> & 7\n")

@@ -1,10 +1,11 @@
 """Faults and sound settings in the many ways that vendors' guides spell them, and operators type them."""
 
 import json
+import re
 import shutil
 import unittest
 
-from audit_fabrics import COS, add, fabric, field, first, port_map, swap
+from audit_fabrics import COS, TEXTS, add, fabric, field, first, port_map, swap
 from program import ProgramTest
 
 
@@ -38,9 +39,23 @@ NXOS_OUT = "  service-policy type qos output X\nclass-map type qos match-any G\n
     "policy-map type qos X\n  class G\n    {}"
 YELLOW = first("drop-profile mark\n", "drop-profile mark\n color yellow low-limit 9 high-limit 50\n")
 
+EOS_PROFILE = "interface profile P\n   command mtu 1500\ninterface Ethernet9\n   profile P"
+NXOS_PROFILE = "port-profile type ethernet BASE\n  mtu 1500\n  priority-flow-control mode on\n  state enabled\n" \
+    "port-profile type ethernet P\n  inherit port-profile BASE\n  state enabled\n" \
+    "interface Ethernet1/9\n  inherit port-profile P"
+BEFORE = "ip routing\n!\n"
+JUNOS_CURVE = swap(COS + "drop-profiles MARK interpolate fill-level [ 1 5 ]\n", "")
+
 # For each dialect, what is done to leaf2, and the finding that must point into its file.
 FAULTS = {
     "eos": [
+        (add(EOS_PROFILE), "error mtu"),
+        (add("   profile UNKNOWN"), "warning not-modelled"),
+        (add(BEFORE + "platform sand qos map traffic-class 3 to network-qos 0"), "warning not-modelled"),
+        (add("leaf2#show interfaces status\nPort Name Status Vlan Duplex Speed\nEt9 connected routed a-full a-100G"),
+         "warning speed-mismatch"),
+        (add("leaf2#show interfaces\nEthernet9 is up\n  IP MTU 9000 bytes, BW 100000000 kbit"),
+         "warning speed-mismatch"),
         (add("default interface Ethernet9"), "error pfc-mismatch"),
         (add("no qos profile RDMA"), "error pfc-mismatch"),
         (add("   no service-profile RDMA"), "error pfc-mismatch"),
@@ -67,6 +82,15 @@ FAULTS = {
         (add("leaf2#show priority-flow-control\nPort Status Priorities Action Timeout\nEt9 E A W - drop 0.3"),
          "error lossy-class")],
     "nxos": [
+        (add(NXOS_PROFILE), "error mtu"),
+        (add(NXOS_PROFILE.replace("  state enabled\n", "")), "warning not-modelled"),
+        (add(BEFORE + "hardware profile pfc mmu buffer-reservation 0"), "warning not-modelled"),
+        (swap("match-any RDMA\n", "match-all RDMA\n  match cos 3\n"), "error lossy-class"),
+        (swap("pfc-cos 3", "pfc-cos 3 headroom 1000"), "warning not-modelled"),
+        (swap("percent 90\n", "percent 90\n    queue-limit 100 packets\n"), "warning not-modelled"),
+        (add("  storm-control unicast level 1"), "warning not-modelled"),
+        (add("leaf2# show interface\nEthernet1/9 is up\n  Input flow-control is on, output flow-control is off"),
+         "error pause-and-pfc"),
         (add("default interface Ethernet1/9"), "error pfc-mismatch"),
         (add("no policy-map type network-qos NQ"), "error pfc-mismatch"),
         (add("  no priority-flow-control mode on"), "error pfc-mismatch"),
@@ -86,6 +110,10 @@ FAULTS = {
         (add("vlan configuration 10\n  service-policy type qos input P"), "warning not-modelled"),
         (add("  priority-flow-control mode auto"), "warning negotiated")],
     "vrp": [
+        (add(" dcb pfc buffer 3 novelty 7"), "warning not-modelled"),
+        (add(BEFORE + "qos burst-mode enhanced slot 1"), "warning not-modelled"),
+        (add("<leaf2>display interface\n400GE1/0/9 current state : UP\nSpeed : 100000,  Loopback: NONE"),
+         "warning speed-mismatch"),
         (add(" undo dcb pfc enable"), "error pfc-mismatch"),
         (add("interface 400GE1/0/1\n undo trust"), "error lossy-class"),
         (add("interface 400GE1/0/1\n trust upstream none\n trust dscp"), "error lossy-class"),
@@ -103,6 +131,16 @@ FAULTS = {
         (add("vlan 10\n traffic-policy limit inbound"), "warning not-modelled"),
         (add(" traffic-policy limit inbound"), "warning not-modelled")],
     "junos": [
+        (add("set interfaces et-0/0/9 description mtu speed 400g mtu 1514"), "error mtu"),
+        (add(COS + "schedulers S3 priority low shaping-rate 1g"), "warning shaper"),
+        (add(COS + "shared-buffer ingress buffer-partition lossy percent 9 buffer-partition lossless percent 0"),
+         "error lossless-pool"),
+        (add("set interfaces et-0/0/9 unit 0 family inet6 mtu 1500"), "warning not-modelled"),
+        (add("set vlans gpus forwarding-options filter input F"), "warning not-modelled"),
+        (add(COS + "classifiers dscp B forwarding-class RDMA loss-priority low code-points 011010\n" +
+             COS + "interfaces et-0/0/9 unit 5 classifiers dscp B"), "warning not-modelled"),
+        (add("me@leaf2> show interfaces\nPhysical interface: et-0/0/9, Enabled\n"
+             "  Link-level type: Ethernet, MTU: 9000, Speed: 100Gbps, BPDU Error: None"), "warning speed-mismatch"),
         (add("deactivate class-of-service interfaces et-0/0/9"), "error pfc-mismatch"),
         (add("wildcard range delete class-of-service interfaces et-0/0/[8-9] congestion-notification-profile"),
          "error pfc-mismatch"),
@@ -132,6 +170,12 @@ FAULTS = {
         (add(COS + "interfaces et-0/0/9 unit 0 rewrite-rules dscp default"), "warning undefined-profile"),
         (typed("me@leaf2# ", "replace pattern PAUSE with OTHER"), "warning not-modelled")],
     "nvue": [
+        (add("sudo nv set interface swp9 link mtu 1500  # for now"), "error mtu"),
+        (add("nv config diff; nv set interface vlan10 link mtu 1500 && nv config apply"), "error mtu"),
+        (add("net add interface swp9 mtu 1500"), "warning not-modelled"),
+        (add("nv set interface swp9 link pause rx on"), "warning not-modelled"),
+        (add("nv set system config snippet a file /etc/cumulus/datapath/traffic.conf"), "warning not-modelled"),
+        (add("cumulus@leaf2:~$ nv show interface swp9 link\nspeed 100G 400G"), "warning speed-mismatch"),
         (add("nv unset qos roce"), "error pfc-mismatch"),
         (add("nv set qos pfc default-global rx disable"), "error pfc-mismatch"),
         (add("nv set qos mapping default-global trust port"), "error lossy-class"),
@@ -145,6 +189,13 @@ FAULTS = {
              "nv set interface swp9 qos congestion-control red"), "error wred-drops"),
         (add("cumulus@leaf2:~$ nv show interface swp9 qos roce status\ntrust\n  trust-mode pcp"), "error lossy-class")],
     "sonic": [
+        (table("VLAN_SUB_INTERFACE", {"Eth9.10": {"mtu": "1500"}, "Eth9.10|10.0.0.1/31": {}}), "error mtu"),
+        (swap(',\n   "pfcwd_sw_enable": "3"', "", 3), "warning no-watchdog"),
+        (field("PORT", "Ethernet9", "pfc_asym", "on"), "warning not-modelled"),
+        (field("BUFFER_POOL", "ingress_lossless_pool", "percentage", "0"), "warning not-modelled"),
+        (table("ACL_RULE", {"DATA|1": {"PACKET_ACTION": "DROP"}}), "warning not-modelled"),
+        (add("\nadmin@leaf2:~$ show interfaces status\nInterface Lanes Speed MTU\nEthernet9 1,2 100G 9000"),
+         "warning speed-mismatch"),
         (table("PORT_QOS_MAP", None), "error pfc-mismatch"),
         (port_map("tc_to_pg_map", None), "error lossy-class"),
         (both(table("PFC_PRIORITY_TO_PRIORITY_GROUP_MAP", {"P": {"3": "0"}}), port_map("pfc_to_pg_map", "P")),
@@ -173,18 +224,35 @@ FAULTS = {
 SOUND = {
     "eos": [both(swap("   mtu 9000\n", ""), swap("   mtu 9100\n", ""),
                  first("qos map", "interface defaults\n   mtu 9000\n!\nqos map")),
+            add(EOS_PROFILE + "\n   mtu 9000"), add(BEFORE + "ip access-list BGP-QoS\n   10 permit ip any any"),
+            both(swap("   speed 400g\n", ""),
+                 add("leaf2#show interfaces status\nPort Status Vlan Duplex Speed\nEt9 connected routed full 400G")),
             add(EOS_LAG + "\n   mtu 9000"), add("   no shape rate\n   no l2 mru\n   no qos cos")],
-    "nxos": [add(NXOS_OUT.format(1, "police cir 10 gbps")), add("system jumbomtu 9216")],
+    "nxos": [add(NXOS_OUT.format(1, "police cir 10 gbps")), add("system jumbomtu 9216"),
+             both(swap("  priority-flow-control mode on\n", ""), add(NXOS_PROFILE + "\n  mtu 9000")),
+             add("policy-map type control-plane COPP\nclass ARP\npolice pps 400"),
+             swap("percent 90\n", "percent 90\n    queue-limit 10 ms\n")],  # 500 MB at 400G
     "vrp": [swap(" trust dscp\n", ""), YELLOW],  # a routed port trusts DSCP, and takes no `trust`
     "junos": [JUNOS_GROUP, JUNOS_ETS, add(JUNOS_LAG + "set interfaces ae9 mtu 9000"),
+              both(JUNOS_CURVE, swap("drop-probability [", "fill-level [ 1 5 ] drop-probability [")),
+              both(JUNOS_CURVE, swap("drop-probability [ 0 20 ]",
+                                     "fill-level 1 fill-level 5 drop-probability 0 drop-probability 20")),
               both(swap("code-points 011010", "code-points rdma"), add(COS + "code-point-aliases dscp rdma 011010")),
               add(COS + "congestion-notification-profile PAUSE input dscp code-point 011010 mru 9216")],
     "nvue": [add("nv set qos roce mode lossless-single-ipool\n"
                  "nv set qos traffic-pool default-lossy memory-percent 100"),
-             add("nv set qos traffic-pool roce-lossless switch-priority 3")]}
+             add("nv set qos traffic-pool roce-lossless switch-priority 3")],
+    # Version 3_0_5 of the database brought pfcwd_sw_enable.
+    "sonic": [both(swap(',\n   "pfcwd_sw_enable": "3"', "", 3),
+                   table("VERSIONS", {"DATABASE": {"VERSION": "version_2_0_0"}}))]}
 
 PROMPT = "root@gpu1:~# "
 NIC_FAULTS = [
+    (add(PROMPT + "for i in 0 1; do mlnx_qos -i eth$i --trust pcp; done"), "error class-mismatch"),
+    (add(PROMPT + "ethtool --pause eth1 rx on tx on"), "error pause-and-pfc"),
+    (add(PROMPT + "echo -1 > /sys/class/infiniband/mlx5_0/tc/1/traffic_class"), "warning roce-unstated"),
+    (add("export NCCL_IB_TC=${NCCL_IB_TC:-0}"), "warning lossy-class"),
+    (add(PROMPT + "cma_roce_mode -d mlx5_0 -p 1\nIB/RoCE v1"), "warning not-read"),
     (first("Global tclass=106\n", ""), "warning roce-unstated"),
     (first("0   0   0   0\n", "0   0   0   0\ntc: 3 ratelimit: 10.0 Gbps, tsa: vendor\n\t priority:  3\n"),
      "warning shaper"),
@@ -244,6 +312,58 @@ class TypedFaults(ProgramTest):
                 files = self.planted("eos", add(f"spine1,Et3,{name},Ethernet1,5m\n{name},Ethernet2,nas,ens1,5m"),
                                      "cabling.csv")
                 self.assertIn(finding, self.found(files))
+
+    def test_a_missing_spine_is_an_error_though_no_other_is_named_like_it(self):
+        files = fabric("eos")
+        del files["spine1.cfg"]
+        self.assertIn("error not-read", self.found(files))
+
+    def test_lengths_and_speeds_of_the_cabling(self):
+        for heading in ("meters", "cable_len", "Reach"):
+            files = self.planted("junos", both(swap("length", heading), swap("30m", "300m")), "cabling.csv")
+            self.assertEqual(self.found(files), ["error headroom"], heading)
+        slow = both(swap("length", "speed"), swap("5m", "400G", 4), swap("30m", "100G", 2))
+        self.assertEqual(self.found(self.planted("eos", slow, "cabling.csv")), ["warning cabling-conflict"])
+
+    def test_two_nexus_switches_negotiate_pfc_by_default(self):
+        files = {name: text.replace("hostname", "feature lldp\nhostname") for name, text in fabric("nxos").items()}
+        leave = swap("  priority-flow-control mode on\n", "")
+        files["leaf2.cfg"] = leave(files["leaf2.cfg"])
+        self.assertEqual(self.found(files), ["error pfc-mismatch"])  # `on` does not negotiate
+        files["spine1.cfg"] = leave(files["spine1.cfg"])
+        self.assertEqual(self.found(files), ["warning negotiated"])
+        files["spine1.cfg"] = files["spine1.cfg"].replace("feature lldp\n", "")
+        self.assertEqual(self.found(files)[0], "error lossy-class")
+
+    def test_a_tunnel_needs_50_bytes_more(self):
+        tunnels = {"eos": add("interface Vxlan1"), "nxos": add("interface nve1"), "vrp": add("interface Nve1"),
+                   "nvue": add("nv set nve vxlan enable on"), "junos": add("set vlans gpus vxlan vni 10"),
+                   "sonic": table("VXLAN_TUNNEL", {"t": {"src_ip": "10.0.0.1"}})}
+        for dialect in TEXTS:  # with or without a frame's header, 4200 bytes hold 4156 but not 4206
+            with self.subTest(dialect):
+                files = {name: re.sub(r"\b9000\b", "4200", text) for name, text in fabric(dialect).items()}
+                self.assertEqual(self.found(files), [])
+                files["leaf2.cfg"] = tunnels[dialect](files["leaf2.cfg"])
+                self.assertEqual(self.found(files), ["warning mtu"])
+
+    def test_a_fix_keeps_what_a_port_needs_and_its_peers_do_not(self):
+        files = self.planted("vrp", swap("30m", "2km"), "cabling.csv")
+        for name in ("leaf2.cfg", "spine1.cfg"):
+            files[name] += " dcb pfc buffer 3 hdrm 4000 kbytes\n"
+        self.assertEqual(self.found(files), [])
+        files["leaf2.cfg"] += " undo dcb pfc enable\n"
+        files["spine1.cfg"] += " undo dcb pfc enable\n"
+        self.found(files)
+        self.assertNotIn("undo dcb pfc buffer", self.ask("check", "c", status=1)["findings"][0]["fix"])
+        # The class gives the switched ports their MTU, and only its own line gives the routed one more than 1500.
+        ports = "".join(f"interface Ethernet1/{n}\n  priority-flow-control mode on\n" for n in (1, 2))
+        self.found({"tor.cfg": "hostname tor\nclass-map type qos R\n  match dscp 26\npolicy-map type qos S\n  class R\n"
+                    "    set qos-group 3\nclass-map type network-qos R\n  match qos-group 3\n"
+                    "policy-map type network-qos N\n  class type network-qos R\n    mtu 4200\n    pause no-drop\n"
+                    "system qos\n  service-policy type qos input S\n  service-policy type network-qos N\n" + ports +
+                    "interface Ethernet1/9\n  no switchport\n  mtu 9100\n"})
+        self.assertEqual(self.ask("check", "c", status=1)["findings"][0]["fix"].splitlines()[1:],
+                         ["interface Ethernet1/9", "  priority-flow-control mode on"])
 
     def test_a_lag_gets_its_mtu_from_a_fix(self):
         files = self.planted("eos", add(EOS_LAG))

@@ -21,7 +21,8 @@ class CableTable {
                 {.names = "side_b_name", .is_required = true},
                 {.names = "side_b_type"},
                 {"speed bandwidth linkspeed", "portspeed speeda aspeed rate linkrate bw", Dimension::rate, "Mbps"},
-                {"length cablelength", "distance len fiberlength fibrelength", Dimension::length, "m"},
+                {"length cablelength", "distance len cablelen fiberlength fibrelength meters metres reach",
+                 Dimension::length, "m"},
                 {"length_unit lengthunits", "unit units"}},
                guess) {}
 

@@ -45,6 +45,7 @@ class ConfigImport {
       for (const SwitchConfig& config : site_.inputs.switches) hardware_.emplace_back(config, assumptions_);
       site_.wiring = join_cabling(site_.inputs.switches, hardware_, std::move(site_.inputs.cabling),
                                   site_.inputs.intent, findings_);
+      negotiate_pfc(site_);
       if (is_configured()) document_.set("origins", origins_name);
       write_topology();
       write_switches();

@@ -74,17 +74,35 @@ std::string edit_in_paths(const Edit& edit, std::string_view set, std::string_vi
   return out;
 }
 
-std::vector<PortState> read_shown_mtus(const Capture& capture) {
+std::vector<PortState> read_shown_interfaces(const Capture& capture) {
   std::vector<PortState> states;
   std::string port;
+  bool is_up = false, in_table = false;
   for (const CapturedLine& line : capture.lines) {
-    if (line.indent <= 0 && (contains(line.text, " is up") || contains(line.text, " is down")))
-      port = line.text.starts_with("admin state") ? port : line.text.substr(0, line.text.find(' '));
-    const std::size_t at = port.empty() ? std::string::npos : line.text.find("MTU ");
-    if (at == std::string::npos) continue;
-    const std::vector<std::string_view> words = split_words(std::string_view(line.text).substr(at));
-    if (words.size() > 2 && words[2].starts_with("bytes"))
-      states.push_back({port, {capture.file, line.number}, {}, parse_integer(words[1])});
+    if (line.indent <= 0 && !line.text.starts_with("admin state") &&
+        (contains(line.text, " is up") || contains(line.text, " is down"))) {
+      port = line.text.substr(0, line.text.find(' '));
+      is_up = !contains(line.text, " is down");
+    }
+    if (line.text.starts_with("Port ")) in_table = contains(line.text, "Duplex") && contains(line.text, "Speed");
+    if (port.empty() && !in_table) continue;
+    const Place place{capture.file, line.number};
+    const std::vector<std::string_view> words = split_words(line.text);
+    const bool is_connected = in_table && contains(line.text, " connected ");
+    for (std::size_t i = 1; i + 1 < words.size() && is_connected; ++i) {  // "Et9 connected routed a-full a-100G"
+      if (!is_one_of(words[i], {"full", "a-full"})) continue;
+      const std::string_view speed = words[i + 1].substr(words[i + 1].starts_with("a-") ? 2 : 0);
+      states.push_back({.port = std::string(words[0]), .place = place, .speed = parse_port_speed(speed)});
+    }
+    for (std::size_t i = 0; i + 2 < words.size() && !port.empty(); ++i) {
+      if (words[i] == "MTU" && words[i + 2].starts_with("bytes"))
+        states.push_back({port, place, {}, parse_integer(words[i + 1])});
+      const auto kbits = is_up && words[i] == "BW" ? parse_integer(words[i + 1]) : std::nullopt;
+      if (kbits && *kbits > 0 && *kbits < 100'000'000'000)
+        states.push_back({.port = port, .place = place, .speed = Rate{*kbits * 1000}});
+      if (words[i] == "flow-control" && words[i + 1] == "is" && words[i + 2].starts_with("on"))
+        states.push_back({.port = port, .place = place, .link_pause = true});
+    }
   }
   return states;
 }

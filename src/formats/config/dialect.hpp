@@ -62,8 +62,8 @@ std::string edit_in_blocks(const Edit& edit, std::string_view indent, std::strin
 std::string edit_in_paths(const Edit& edit, std::string_view set, std::string_view unset,
                           bool (*ends_in_value)(const std::vector<std::string_view>& words));
 
-// The MTUs in the long form of `show interfaces`, where a line "PORT is up" is followed by "... MTU N bytes".
-std::vector<PortState> read_shown_mtus(const Capture& capture);
+// `show interfaces` of EOS and NX-OS: the MTU, speed and PAUSE of the long form, and the speed of `status`.
+std::vector<PortState> read_shown_interfaces(const Capture& capture);
 
 // What the percentages and indexes of some dialects are taken to mean, unless the user says otherwise.
 constexpr int queues_sharing_buffer = 8;

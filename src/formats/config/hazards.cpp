@@ -206,9 +206,17 @@ class HazardAudit {
     }
     if (sized != nullptr && (wire.is_measured || is_told) && sized->value < wire.metres)
       short_.emplace_back(at_, *sized);
+    if (is_told && sized->value >= wire.metres) ++told_[wire.metres][sized->value];
   }
 
-  // Ports that share a command get the length of the longest of their cables.
+  // What most of the sound ports with such a cable are told.
+  double length_to_tell(double metres) {
+    const std::map<double, int>& counts = told_[metres];
+    if (counts.empty()) return metres;
+    return std::ranges::max_element(counts, {}, [](const auto& entry) { return entry.second; })->first;
+  }
+
+  // Ports that share a command get the length that suits the longest of their cables.
   void report_short_sizing() {
     const auto command_of = [&](PortAt at, const Setting& sized) {
       return std::pair(at.node,
@@ -225,7 +233,7 @@ class HazardAudit {
       const std::string told = sized.value > 0 ? fmt::format("the headroom is sized for {:g} m of cable", sized.value)
                                                : "the switch is told no cable length, and so makes no headroom";
       report(Severity::error, "headroom", fmt::format("{}, but the cable has {:g} m", told, wire.metres), sized.origin,
-             fmt::format("{:.0f}", std::ceil(longest[command_of(at, sized)])));
+             fmt::format("{:.0f}", std::ceil(length_to_tell(longest[command_of(at, sized)]))));
     }
   }
 
@@ -235,6 +243,7 @@ class HazardAudit {
   Settings device_;
   std::set<std::pair<std::string, Field>> known_commands_;  // the dialects in which some switch has the command
   std::vector<std::pair<PortAt, Setting>> short_;
+  std::map<double, std::map<double, int>> told_;  // how many ports are told each length, by that of their cable
 };
 
 }  // namespace

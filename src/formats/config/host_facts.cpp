@@ -88,6 +88,7 @@ class FactDealer {
       }
       for (const auto& [nic, host] : nics) {
         if (is_exact && nic != name) continue;
+        if (fact.kind == NicFact::no_forced_tos && fact.is_command) hosts_[host].facts.erase({NicFact::forced_tos, 0});
         std::vector<const NicFact*>& known = hosts_[host].facts[{fact.kind, fact.index}];
         std::erase_if(known, [&](const NicFact* old) {
           const bool is_restated = old->nic == fact.nic && (!fact.nic.empty() || fact.is_command);

@@ -8,6 +8,7 @@
 
 #include "core/files.hpp"
 #include "core/input_log.hpp"
+#include "core/limits.hpp"
 #include "core/text.hpp"
 #include "formats/config/dialect.hpp"
 #include "formats/config/names.hpp"
@@ -38,14 +39,29 @@ bool mentions_any(const std::string& text, std::initializer_list<std::string_vie
 bool tells_of_failure(const std::string& text) {
   return trim(text).empty() ||
          (text.size() < 2000 &&
-          mentions_any(text, {"ssh:", "timed out", "timeout", "permission denied", "connection refused",
-                              "connection closed", "no route to", "unreachable", "authentication fail", "authorization",
-                              "verification failed", "% invalid", "not found", "error:", "traceback"}));
+          mentions_any(text,
+                       {"ssh:", "timed out", "timeout", "permission denied", "connection refused", "connection closed",
+                        "no route to", "unreachable", "authentication fail", "authorization", "verification failed",
+                        "% invalid", "not found", "error:", "traceback", "service unavailable", "bad gateway"}));
 }
 
 bool may_change_qos(const CapturedLine& typed) {
-  return !typed.prompt.empty() &&
-         mentions_any(typed.text, {"qos", "pfc", "dcb", "buffer", "ecn", "mtu", "speed", "cable-length"});
+  return !typed.prompt.empty() && mentions_any(typed.text, {"qos", "pfc", "dcb", "buffer", "ecn", "mtu", "speed",
+                                                            "cable-length", "roce", "mlxconfig", "pause"});
+}
+
+// For the ports whose configuration gives none.
+void take_shown_speeds(SwitchConfig& config) {
+  std::map<std::string, Rate> shown;
+  for (const PortState& state : config.states) {
+    if (state.speed && *state.speed >= limits::min_rate && *state.speed <= limits::max_rate)
+      shown[port_key(state.port)] = *state.speed;
+  }
+  if (shown.empty()) return;
+  for (PortConfig& port : config.ports) {
+    const auto found = shown.find(port_key(port.name));
+    if (found != shown.end() && !port.speed && !port.is_lag) port.speed = found->second;
+  }
 }
 
 class InputReader {
@@ -67,6 +83,7 @@ class InputReader {
     if (!mistakes_.empty()) throw InputError(mistakes_);
     name_switches(inputs_.switches, findings_);
     hand_out_states();
+    for (SwitchConfig& config : inputs_.switches) take_shown_speeds(config);
     report_unread();
     return std::move(inputs_);
   }
@@ -120,9 +137,10 @@ class InputReader {
     for (const Capture& capture : join_sessions(std::move(captures))) {
       const bool is_read = read_capture(capture);
       understood |= is_read;
-      const bool matters = mentions_any(capture.command.text,
-                                        {"qos", "pfc", "priority-flow", "dcb", "buffer", "queu", "roce", "mmu", "ecn",
-                                         "class-of-service", "policy-map", "flowcontrol", "config", " run"});
+      const bool matters =
+          mentions_any(capture.command.text,
+                       {"qos", "pfc", "priority-flow", "dcb", "buffer", "queu", "roce", "mmu", "ecn",
+                        "class-of-service", "policy-map", "flowcontrol", "flow-control", " link", "config", " run"});
       if (is_read) continue;
       if (capture.lines.empty() ? may_change_qos(capture.command) : matters) passed_over.push_back(capture.command);
       std::ranges::copy_if(capture.lines, std::back_inserter(passed_over), may_change_qos);

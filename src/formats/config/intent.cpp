@@ -23,7 +23,9 @@ bool Intent::read(std::string_view text, const std::string& file) {
   const auto has_table = [&](std::string_view start) {
     return std::ranges::any_of(split_lines(text), [&](std::string_view line) { return trim(line).starts_with(start); });
   };
-  if (!is_named && (has_table("[topology") || !(has_table("[roce]") || has_table("[[check.waive]]")))) return false;
+  if (!is_named &&
+      (has_table("[topology") || !(has_table("[roce") || has_table("roce.") || has_table("[[check.waive"))))
+    return false;
   const Value document = parse_toml(text, file);
   for (const auto& [key, table] : document.members()) {
     const bool is_waivers = key == "check" && table.members().size() == 1 && table["waive"].is_list();

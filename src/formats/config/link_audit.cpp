@@ -106,8 +106,26 @@ bool is_one_segment(const Site& site) {
   });
 }
 
+using UsualMtus = std::map<std::string, double>;
+
+// For each dialect, the commonest MTU of the VLAN interfaces that take RoCE.
+UsualMtus usual_vlan_mtus(const Site& site) {
+  UsualMtus usual;
+  std::map<std::pair<std::string, double>, int> counts;
+  for (const SwitchConfig& config : site.inputs.switches) {
+    for (const auto& [number, vlan] : config.vlan_interfaces) {
+      if (!vlan.mtu || *vlan.mtu < site.roce.packet()) continue;
+      double& most = usual.try_emplace(config.dialect, *vlan.mtu).first->second;
+      const int count = ++counts[{config.dialect, *vlan.mtu}];
+      if (count > counts[{config.dialect, most}]) most = *vlan.mtu;
+    }
+  }
+  return usual;
+}
+
 // Which VLAN of a trunk RoCE is in is not known, so one that is too small is certain to matter only if all are.
-void audit_vlan_interfaces(const Site& site, PortAt at, bool may_be_bridged, FindingList& findings) {
+void audit_vlan_interfaces(const Site& site, PortAt at, bool may_be_bridged, const UsualMtus& usual,
+                           FindingList& findings) {
   const SwitchConfig& config = site.config(at);
   const PortConfig& port = link_at(site, at);
   std::vector<const VlanInterface*> small;
@@ -125,7 +143,9 @@ void audit_vlan_interfaces(const Site& site, PortAt at, bool may_be_bridged, Fin
     if (carries_vlan(port, number)) judge(vlan);
   }
   for (const auto& [number, unit] : port.subinterfaces) judge(unit);
-  const double wanted = std::max<double>(site.resolved(at).number(Field::mtu, every, 9000), site.roce.packet());
+  const double of_port = std::max<double>(site.resolved(at).number(Field::mtu, every, 9000), site.roce.packet());
+  const auto of_peers = port.subinterfaces.empty() ? usual.find(config.dialect) : usual.end();
+  const double wanted = of_peers != usual.end() ? of_peers->second : of_port;
   for (const VlanInterface* vlan : small) {
     findings.add(site.observe(
         has_large ? Severity::warning : Severity::error, "mtu",
@@ -136,17 +156,12 @@ void audit_vlan_interfaces(const Site& site, PortAt at, bool may_be_bridged, Fin
 }
 
 // Where a default is not known to be enough, a switch that leaves it while its peers do not is suspect.
-void audit_unstated_mtus(const Site& site, FindingList& findings) {
-  std::map<std::string, double> stated;  // the largest, by dialect
-  for (const SwitchConfig& config : site.inputs.switches) {
-    for (const auto& [number, vlan] : config.vlan_interfaces)
-      stated[config.dialect] = std::max(stated[config.dialect], vlan.mtu.value_or(0));
-  }
+void audit_unstated_mtus(const Site& site, const UsualMtus& stated, FindingList& findings) {
   for (const PortAt at : site.live) {
-    const double usual = stated[site.config(at).dialect];
+    if (!stated.contains(site.config(at).dialect)) continue;
+    const double usual = stated.at(site.config(at).dialect);
     for (const auto& [number, vlan] : site.config(at).vlan_interfaces) {
-      if (vlan.mtu || !vlan.has_address || usual < site.roce.packet() || !carries_vlan(link_at(site, at), number))
-        continue;
+      if (vlan.mtu || !vlan.has_address || !carries_vlan(link_at(site, at), number)) continue;
       findings.add(site.observe(
           Severity::warning, "mtu",
           fmt::format("{} is given no MTU, though others are given {:g}, and its default may drop RoCE's packets",
@@ -156,14 +171,43 @@ void audit_unstated_mtus(const Site& site, FindingList& findings) {
   }
 }
 
+// Whether RoCE is in a tunnel is not known, so a link without room for one is only suspect.
+void audit_overlay(const Site& site, FindingList& findings) {
+  constexpr int tunnel_headers = 50;  // Ethernet, VXLAN, UDP and IPv4
+  const std::vector<SwitchConfig>& switches = site.inputs.switches;
+  const auto end = std::ranges::find_if(switches, [](const SwitchConfig& each) { return each.overlay.is_stated(); });
+  if (end == switches.end()) return;
+  findings.add(Severity::note, "assumed", "VXLAN tunnels carry DSCP and ECN to their outer header and back",
+               to_text(end->place(end->overlay)));
+  const int needed = site.roce.packet() + tunnel_headers;
+  for (const PortAt at : site.live) {
+    const Setting* mtu = site.resolved(at).find(Field::mtu);
+    if (!site.wire(at).peer.exists() || mtu == nullptr || mtu->value >= needed || mtu->value < site.roce.packet())
+      continue;
+    const Settings device = site.config(at).settings_of(site.port(at));
+    const Setting* frame = device.find(Field::frame_mtu);
+    const Setting* own = frame != nullptr && frame->value == mtu->value ? frame : device.find(Field::mtu);
+    Observation seen = site.observe(
+        Severity::warning, "mtu",
+        fmt::format("the MTU of {:g} drops RoCE's packets if they are in a VXLAN tunnel, where they have {} bytes",
+                    mtu->value, needed),
+        at, own != nullptr ? own->origin : Origin{});
+    seen.edit = {};
+    seen.may_copy_peer = false;
+    seen.advice = fmt::format("raise it to {} or more", needed);
+    findings.add(seen);
+  }
+}
+
 void audit_states(const Site& site, PortAt at, FindingList& findings) {
   const Settings& resolved = site.resolved(at);
   const int priority = site.roce.classes.front().priority;
   const std::string key = site.config(at).states.empty() ? "" : port_key(site.port(at).name);
   for (const PortState& state : site.config(at).states) {
     if (!state.port.empty() && port_key(state.port) != key) continue;
-    const auto report = [&](const char* rule, const std::string& message, Origin remedy) {
-      Observation seen = site.observe(Severity::error, rule, message, at, remedy);
+    const auto report = [&](const char* rule, const std::string& message, Origin remedy,
+                            Severity severity = Severity::error) {
+      Observation seen = site.observe(severity, rule, message, at, remedy);
       seen.place = to_text(state.place);
       seen.may_copy_peer = false;
       seen.advice = "find out why the switch has not applied its configuration, and capture both again";
@@ -177,6 +221,14 @@ void audit_states(const Site& site, PortAt at, FindingList& findings) {
                  priority),
              device.is(Field::negotiated, true) ? device.find(Field::negotiated)->origin : Origin{});
     }
+    if (state.speed && *state.speed != site.wire(at).speed) {
+      report("speed-mismatch",
+             fmt::format("the switch shows a speed of {}, but the link was checked at {}", to_text(*state.speed),
+                         to_text(site.wire(at).speed)),
+             {}, Severity::warning);
+    }
+    if (state.link_pause && resolved.is(Field::pfc, FlowControl::pfc))
+      report("pause-and-pfc", "the switch shows that link PAUSE is on, and a port can run only that or PFC", {});
     if (state.ignores_dscp && !site.roce.tagged && resolved.whole(Field::trust) == static_cast<int>(Trust::dscp))
       report("lossy-class",
              "the configuration sorts RoCE by its DSCP, but the switch shows that it does not trust that", {});
@@ -194,10 +246,12 @@ void audit_states(const Site& site, PortAt at, FindingList& findings) {
 void audit_links(const Site& site, FindingList& findings) {
   audit_speeds(site, findings);
   audit_rails(site, findings);
-  audit_unstated_mtus(site, findings);
+  audit_overlay(site, findings);
+  const UsualMtus usual = usual_vlan_mtus(site);
+  audit_unstated_mtus(site, usual, findings);
   const bool may_be_bridged = is_one_segment(site);
   for (const PortAt at : site.live) {
-    audit_vlan_interfaces(site, at, may_be_bridged, findings);
+    audit_vlan_interfaces(site, at, may_be_bridged, usual, findings);
     audit_states(site, at, findings);
   }
 }

@@ -162,6 +162,8 @@ struct PortState {
   std::optional<PrioritySet> paused;  // the priorities for which PFC is at work
   std::optional<std::int64_t> mtu;
   bool ignores_dscp = false;
+  std::optional<Rate> speed;
+  bool link_pause = false;
 };
 
 struct Subnet {
@@ -233,6 +235,7 @@ struct SwitchConfig {
   std::optional<int> maximum_paths;
   std::vector<StaticRoute> static_routes;
 
+  Origin overlay;  // the line that makes it the end of VXLAN tunnels
   std::map<int, VlanInterface> vlan_interfaces;
   std::vector<Command> commands;
   std::vector<PortState> states;

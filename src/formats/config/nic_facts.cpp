@@ -96,12 +96,12 @@ class NicReader {
   }
 
   void name_nic(std::string_view text) {
-    for (const std::string_view mark :
-         {"/class/net/", " -i ", " dev ", "ethtool -a", "ethtool -A", "ip link set", "/infiniband/", " -d "}) {
+    for (const std::string_view mark : {"/class/net/", " -i ", "--interface", " dev ", "ethtool --pause", "ethtool -a",
+                                        "ethtool -A", "ip link set", "/infiniband/", " -d "}) {
       const std::string_view name = word_after(text, mark);
       if (name.empty() || (mark == " -d " && text.starts_with("ip ")) || (mark == " -i " && contains(text, "grep")))
         continue;
-      next_.nic = is_letter(name[0]) && !contains(name, "*") ? clean_name(name) : "";
+      next_.nic = is_letter(name[0]) && name.find_first_of("*$") == std::string_view::npos ? clean_name(name) : "";
       next_.names_rdma_device = mark == "/infiniband/" || mark == " -d ";
       return;
     }
@@ -146,7 +146,9 @@ class NicReader {
       next_.is_command = contains(text, "echo ");
       const std::size_t mark = rest.find_last_of(":= ");
       if (next_.is_command) {
-        add(kind, index, word_after(text, "echo "));
+        const std::string_view value = word_after(text, contains(text, "tclass=") ? "tclass" : "echo ");
+        if (kind == NicFact::forced_tos && value == "-1") add(NicFact::no_forced_tos, 0, 1);
+        add(kind, index, value);
       } else if (mark != std::string_view::npos) {
         add(kind, index, rest.substr(mark + 1));
       } else {
@@ -158,8 +160,9 @@ class NicReader {
   }
 
   bool read_command(std::string_view text) {
-    const bool is_tool = contains(text, "mlnx_qos -") || contains(text, "cma_roce_tos -") ||
-                         contains(text, "ethtool -A") || contains(text, "ip link set");
+    const bool sets_pause = contains(text, "ethtool -A") || contains(text, "ethtool --pause");
+    const bool is_tool =
+        contains(text, "mlnx_qos -") || contains(text, "cma_roce_tos -") || sets_pause || contains(text, "ip link set");
     if (is_tool) {
       name_nic(text);
       next_.is_command = true;
@@ -167,11 +170,12 @@ class NicReader {
       if (contains(text, "cma_roce_tos")) add(NicFact::cm_tos, 0, word_after(text, " -t "));
       if (contains(text, "cma_roce_tos")) awaited_ = {NicFact::cm_tos, 0};
       if (contains(text, "ip link set")) add(NicFact::mtu, 0, word_after(text, " mtu "));
-      if (contains(text, "ethtool -A")) add(NicFact::link_pause, 0, contains(text, "x on") ? 1 : 0);
+      if (sets_pause) add(NicFact::link_pause, 0, contains(text, "x on") ? 1 : 0);
     } else if (contains(text, "NCCL_IB_TC")) {
       next_.is_command = text.starts_with("export");
       const bool is_log = contains(text, "set by environment to");
-      add(NicFact::nccl_tos, 0, word_after(text, is_log ? "environment to" : "NCCL_IB_TC"));
+      const std::string_view value = word_after(text, is_log ? "environment to" : "NCCL_IB_TC");
+      add(NicFact::nccl_tos, 0, contains(value, ":-") ? word_after(value, ":-") : value);  // ${NCCL_IB_TC:-106}
       if (text.ends_with("NCCL_IB_TC")) awaited_ = {NicFact::nccl_tos, 0};
     } else if (!read_sysfs(text)) {
       if (contains(text, "tclass=")) add(NicFact::forced_tos, 0, word_after(text, "tclass"));

@@ -11,6 +11,7 @@
 #include "core/text.hpp"
 #include "formats/config/names.hpp"
 #include "formats/config/site.hpp"
+#include "formats/config/unmodelled.hpp"
 
 namespace nodrop::configs {
 namespace {
@@ -143,9 +144,10 @@ void OriginWriter::add_switch(const SwitchConfig& config, const Settings& resolv
   std::vector<Command> commands;
   for (std::vector<Command>* block : blocks) std::ranges::move(*block, std::back_inserter(commands));
   text_ += fmt::format(
-      R"({}{}{}:{{"dialect":"{}","files":{},"queues":{},"commands":{},"lines":{{"line":0{}}},"ports":{{)",
+      R"({}{}{}:{{"dialect":"{}","files":{},"queues":{},"commands":{},"unmodelled":{},"lines":{{"line":0{}}},"ports":{{)",
       text_.empty() ? "" : "}},", '\n', compact_json_text(config.name), config.dialect,
-      compact_json_text(Value::list_of(config.files)), compact_json_text(names), list_of(commands), lines_of(resolved));
+      compact_json_text(Value::list_of(config.files)), compact_json_text(names), list_of(commands),
+      compact_json_text(unmodelled_settings(config.settings, config.vlan_interfaces)), lines_of(resolved));
   has_ports_ = false;
   port_lists_.clear();
 }
@@ -168,6 +170,8 @@ std::size_t OriginWriter::list_of(const SwitchConfig& config, const PortConfig& 
 void OriginWriter::add_port(const SwitchConfig& config, const PortConfig& port, const Settings& resolved) {
   std::string more = fmt::format(R"(,"commands":{})", list_of(config, port));
   if (const PortConfig* lag = config.lag_of(port)) more += fmt::format(R"(,"lag":"{}")", lag->name);
+  if (const Value others = unmodelled_settings(port.settings, port.subinterfaces); !others.members().empty())
+    more.append(R"(,"unmodelled":)").append(compact_json_text(others));
   if (!resolved.all().empty() && resolved.all().back().field == Field::vendor_headroom)
     more += R"(,"vendor_headroom":true)";
   text_ += fmt::format("{}\n \"{}\":{{\"line\":{}{}{}}}", has_ports_ ? "," : "", port.name,

@@ -12,7 +12,7 @@
 // "dialect", "files", "lines" and "ports"; "lines" and each port map a scenario key, with its priority where it has
 // one, to a line of the first file or to [file, line]. A value is left out if the one for the priority before it shares
 // its line. Their "commands" are indexes into the list of that name. The file also keeps what the scenario cannot:
-// "roce", "observations", "waivers" and "inputs".
+// the "unmodelled" settings of each switch and port, "roce", "observations", "waivers" and "inputs".
 namespace nodrop::configs {
 
 struct Site;

@@ -9,8 +9,17 @@
 #include "fabric/profile.hpp"
 #include "formats/config/names.hpp"
 #include "formats/config/origin_file.hpp"
+#include "formats/config/unmodelled.hpp"
 
 namespace nodrop::configs {
+
+namespace {
+
+bool mentions_one_of(const std::string& command, std::initializer_list<std::string_view> parts) {
+  return std::ranges::any_of(parts, [&](std::string_view part) { return contains(command, part); });
+}
+
+}  // namespace
 
 PeerFixes::PeerFixes(const ImportRecord& record, const Fabric& fabric) : record_(record), fabric_(fabric) {
   for (const Value& seen : record.stored_observations().items()) {
@@ -84,6 +93,19 @@ const Edit& PeerFixes::difference(const Kind& own, const Kind& peer) {
   return edit;
 }
 
+// What is sound on a short cable need not be on a longer one.
+bool PeerFixes::shortens_headroom(const Edit& edit, PortId port, PortId peer) const {
+  const Time delay = fabric_.ports[port].delay;
+  if (fabric_.ports[peer].delay >= delay) return false;
+  const Value& metres = record_.port_entry(peer)["unmodelled"][sized_metres_name];
+  if (metres.is_number() && metres.number() < delay / 5_ns) return true;
+  const auto sets_headroom = [](const std::string& command) {
+    return mentions_one_of(command,
+                           {" hdrm ", "long-distance", "port-buffer", "pause buffer-size", "ingress headroom"});
+  };
+  return std::ranges::any_of(edit.removed, sets_headroom) || std::ranges::any_of(edit.added, sets_headroom);
+}
+
 std::optional<Edit> PeerFixes::edit_for(PortId port, const std::string& rule,
                                         const std::function<bool(PortId)>& suits) {
   constexpr std::size_t most_commands = 12, most_tries = 4;
@@ -110,7 +132,13 @@ std::optional<Edit> PeerFixes::edit_for(PortId port, const std::string& rule,
   });
   const std::string& lag = record_.port_entry(port)["lag"].string();
   for (std::size_t i = 0; i < std::min(peers.size(), most_tries); ++i) {
-    const Edit& edit = difference(own, *peers[i]);
+    Edit edit = difference(own, *peers[i]);
+    if (shortens_headroom(edit, port, peers[i]->ports.front())) continue;
+    // A port that lacks an MTU may have a smaller one than it seems, as a routed one does.
+    if (!is_one_of(rule, {"mtu", "odd-one-out"}))
+      std::erase_if(edit.removed, [](const std::string& command) {
+        return mentions_one_of(command, {"mtu", "jumbo"});
+      });
     const bool lacks_lag = lag.empty() && edit.with(Command::lag_mark, "") != edit;
     if (edit.empty() || lacks_lag || edit.added.size() + edit.removed.size() > most_commands) continue;
     return edit.with(Command::port_mark, fabric_.port_name(port)).with(Command::lag_mark, lag);

@@ -35,6 +35,7 @@ class PeerFixes {
 
   void group_ports();
   std::vector<Command> commands_reaching(std::int64_t of_switch, std::int64_t of_port) const;
+  bool shortens_headroom(const Edit& edit, PortId port, PortId peer) const;
   const Edit& difference(const Kind& own, const Kind& peer);
 
   const ImportRecord& record_;

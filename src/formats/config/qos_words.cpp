@@ -37,7 +37,7 @@ bool attaches_qos_policy(const std::vector<std::string_view>& words) {
 bool concerns_qos(const std::vector<std::string_view>& words) {
   if (mentions(words, words.size(),
                {"description", "telemetry", "logging", "alias", "remark", "name", "nat", "pbr", "sflow", "monitor",
-                "policy-options", "statistics"})) {
+                "policy-options", "statistics", "access-list", "prefix-list"})) {
     return false;
   }
   return mentions(words, 2, {"mtu", "mru", "jumbomtu"}) ||
@@ -73,6 +73,8 @@ bool concerns_qos(const std::vector<std::string_view>& words) {
                    "access-group",
                    "long-distance",
                    "rpfc",
+                   "rate-limit",
+                   "snippet",
                    "pause"});
 }
 

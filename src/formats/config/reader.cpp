@@ -82,8 +82,11 @@ void CommandReader::forget_commands_of(const std::string& owner) {
 
 // Without indentation, any line may follow a QoS block. It is quoted only if it is plainly of QoS itself.
 void CommandReader::pass_over(int mode, bool is_inside) {
-  const bool in_qos_block = mode >= first_qos_mode,
-             is_qos = mode == bgp || mode == elsewhere ? attaches_qos_policy(words_) : concerns_qos(words_);
+  const bool in_qos_block = mode >= first_qos_mode;
+  // `police` is never global: without indentation it is still of the control plane's policy.
+  const bool in_other_block = (is_inside || words_[0] == "police") && (mode == bgp || mode == elsewhere);
+  const bool is_qos = in_other_block ? attaches_qos_policy(words_)
+                                     : concerns_qos(words_) || (is_statement_ && std::ranges::count(words_, "mtu") > 0);
   // A list of all settings negates many that were never given.
   const bool is_idle = negated_ && !((is_qos || in_qos_block) && takes_back_a_command());
   if (is_idle || !(is_qos || in_qos_block) || (may_hold_secret(words_) && !(in_qos_block && is_inside))) {
@@ -259,12 +262,17 @@ std::vector<int> CommandReader::to_indexes(const std::vector<std::string_view>& 
 
 Amount CommandReader::size_after(std::string_view word, Unit unit) const {
   const bool unit_first = !after(word).empty() && is_letter(after(word)[0]);
-  const double count = to_number(after(word, unit_first ? 2 : 1));
-  const std::string_view name = after(word, unit_first ? 1 : 2);
+  return size_of(to_number(after(word, unit_first ? 2 : 1)), after(word, unit_first ? 1 : 2), unit);
+}
+
+Amount CommandReader::size_of(double count, std::string_view name, Unit unit) const {
   const auto is = [&](std::string_view full) { return spells(name, full, true); };
   if (is("milliseconds") || name == "ms") return {1000 * count, Unit::microseconds};
   if (is("microseconds") || name == "us") return {count, Unit::microseconds};
-  if (is("packets")) refuse("a size in packets cannot be turned into bytes");
+  if (is("percent")) return {count, Unit::queue_percent};
+  if (is("packets")) {
+    throw InputError({capture_.file, line_}, "a size in packets cannot be turned into bytes", "give it in bytes");
+  }
   return {count, is("bytes")                     ? Unit::plain
                  : is("kbytes")                  ? Unit::kbytes
                  : is("mbytes")                  ? Unit::mbytes
@@ -311,6 +319,16 @@ void CommandReader::not_modelled() {
   if (negated_) words.insert(words.begin(), negation_);
   const std::string text = may_hold_secret(words_) ? "a line" : in_quotes(join(words, " "));
   config_.remarks.push_back({Severity::warning, "not-modelled", text + " is not understood or not modelled", here()});
+}
+
+void CommandReader::report_words_beyond(std::initializer_list<std::string_view> known) {
+  const auto is_unknown = [&](std::string_view typed) {
+    return !typed.empty() && is_letter(typed[0]) &&
+           std::ranges::none_of(known, [&](std::string_view word) { return spells(typed, word, true); }) &&
+           !is_one_of(typed, {"bytes", "kbytes", "mbytes", "cells", "segments", "percent", "ms", "milliseconds", "us",
+                              "microseconds"});
+  };
+  if (!negated_ && std::ranges::any_of(rest_, is_unknown)) not_modelled();
 }
 
 void CommandReader::assume(const std::string& what) {

@@ -92,7 +92,8 @@ class CommandReader {
   int to_index(std::string_view word, int count = priority_count) const;
   int index(std::size_t i) const { return to_index(arg(i)); }
   std::vector<int> to_indexes(const std::vector<std::string_view>& words, int count = priority_count) const;
-  Amount size_after(std::string_view word, Unit unit = Unit::plain) const;  // a number, and maybe its unit
+  Amount size_after(std::string_view word, Unit unit = Unit::plain) const;             // a number, and maybe its unit
+  Amount size_of(double count, std::string_view name, Unit unit = Unit::plain) const;  // of the unit with that name
   [[noreturn]] void refuse(const std::string& cause) const;
 
   // Sets a field of the ports or profile being configured, or else of the switch. A negated command clears it.
@@ -130,10 +131,12 @@ class CommandReader {
   void add_trunk_vlans(const std::vector<std::string_view>& words);
   // `mtu_command` would set its MTU. Null if the name does not end in a VLAN's number.
   VlanInterface* vlan_interface_named(const std::string& name, const std::string& mtu_command);
-  // For the names that begin with "vl", in dialects with blocks.
+  // For the names that begin with "vl", in dialects with blocks. It also notes the interface of a VXLAN tunnel.
   bool enter_vlan_interface(std::string_view typed, const std::string& prefix, std::optional<double> usual_mtu);
 
   void not_modelled();
+  // For a rule that picks what it knows from rest(). Numbers and units are always known.
+  void report_words_beyond(std::initializer_list<std::string_view> known);
   void assume(const std::string& what);
   template <class Profile>
   const Profile* look_up(const std::map<std::string, Profile>& profiles, const References& references,

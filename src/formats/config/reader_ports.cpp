@@ -25,6 +25,8 @@ void CommandReader::add_common_commands() {
   });
   on(interface, "switchport|portswitch", [this] { each_port([&](DraftPort& draft) { draft.routed = negated_; }); });
   on(interface, "ip address $ ...", [this] { add_address(arg(0), rest_.empty() ? "" : rest_[0]); });
+  for (const std::string_view pattern : {"profile $", "inherit port-profile $"})
+    on(interface, pattern, [this] { not_modelled(); });  // one that port_profiles.cpp could not follow
   on(interface, "mtu #", [this] { set_mtu(number(0)); });
   for (const std::string_view pattern : {"switchport access vlan $", "port default vlan $"})
     on(interface, pattern, [this] { set_access_vlan(arg(0)); });
@@ -180,6 +182,7 @@ VlanInterface* CommandReader::vlan_interface_named(const std::string& name, cons
 
 bool CommandReader::enter_vlan_interface(std::string_view typed, const std::string& prefix,
                                          std::optional<double> usual_mtu) {
+  if (!negated_ && starts_with_any(lower(typed), {"vxlan", "nve"})) config_.overlay = {line_};
   if (negated_ || !lower(typed).starts_with("vl")) return false;
   const std::string name = prefix + lag_number(std::string(typed));
   vlan_ = vlan_interface_named(name, fmt::format("interface {}\nmtu {}", name, Command::value_mark));

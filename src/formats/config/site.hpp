@@ -59,6 +59,9 @@ struct HostFacts {
   const NicFact* tos() const;  // the one that decides for NCCL's packets, or else for others
 };
 
+// Turns PFC on where both ends of a link are willing to negotiate it, as NX-OS is by default.
+void negotiate_pfc(Site& site);
+
 // For the hosts that any NIC file reaches; without switches, for one host.
 std::vector<HostFacts> facts_by_host(const Site& site, FindingList& findings);
 

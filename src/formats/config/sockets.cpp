@@ -149,7 +149,8 @@ class Joiner : public Sockets {
           contains(lower(name), "oob") || contains(lower(name), "mgmt"))
         continue;
       const bool is_border = contains(lower(name), "border") || contains(lower(name), "edge");
-      const bool is_hole = switches_.size() > 1 && (is_alike || (outsider.has_own_hosts && !is_border));
+      const bool has_role = contains(lower(name), "spine") || contains(lower(name), "leaf");
+      const bool is_hole = switches_.size() > 1 && (is_alike || ((outsider.has_own_hosts || has_role) && !is_border));
       findings_.add(
           {.severity = is_hole ? Severity::error : Severity::warning,
            .rule = "not-read",

@@ -8,6 +8,7 @@
 #include <set>
 
 #include "core/files.hpp"
+#include "core/quantity_text.hpp"
 #include "core/text.hpp"
 #include "formats/config/names.hpp"
 #include "formats/config/sockets.hpp"
@@ -85,8 +86,13 @@ class WireMaker : Sockets {
     const std::string description = lower(port.description);
     const bool is_spare = std::ranges::any_of(std::array{"unused", "spare", "free", "reserved", "not used"},
                                               [&](const char* word) { return contains(description, word); });
-    if (!is_listed_[at.node] || !port.subnets.empty() || !port.lag.empty() || (!description.empty() && !is_spare))
+    if (!is_listed_[at.node] || !port.subnets.empty() || !port.lag.empty() || (!description.empty() && !is_spare)) {
+      findings_.add(Severity::note, "assumed",
+                    "a port in use that no cabling names, an uplink too, has a host that sends RoCE; roce.ports in "
+                    "intent.toml can say which do",
+                    name);
       return true;
+    }
     const bool may_be_leaf = !lists_hosts_[at.node] && std::ranges::none_of(sockets_[at.node], [&](const Socket& s) {
       return s.peer.exists() && lists_hosts_[s.peer.node];
     });
@@ -118,6 +124,12 @@ class WireMaker : Sockets {
     wire.down = known.peer.exists() && (is_shut(at) || is_shut(far));
     std::optional<Rate> speed = config(at).speed ? config(at).speed : config(far).speed;
     if (speed && config(far).speed) speed = std::min(*speed, *config(far).speed);
+    if (speed && known.speed && *known.speed < *speed && first == at && !is_shut(at)) {
+      findings_.add(Severity::warning, "cabling-conflict",
+                    fmt::format("the cabling gives this link {}, but its ports are set to {}, which is used",
+                                to_text(*known.speed), to_text(*speed)),
+                    to_text(known.place));
+    }
     if (!speed) speed = known.speed;
     wire.speed = speed.value_or(Rate{});
     wire.is_cabled = known.is_known();

@@ -23,7 +23,7 @@ int eos_likeness(const Capture& capture) {
 
 // `show priority-flow-control`, whose rows are "Et1 Yes 3 Yes" or, with flags for enabled and active, "Et1 E A W 34".
 std::vector<PortState> eos_states(const Capture& capture) {
-  std::vector<PortState> states = read_shown_mtus(capture);
+  std::vector<PortState> states = read_shown_interfaces(capture);
   bool in_table = false;
   for (const CapturedLine& line : capture.lines) {
     if (line.text.starts_with("Port ")) in_table = contains(line.text, "Priorities");

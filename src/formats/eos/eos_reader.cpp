@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "core/text.hpp"
+#include "formats/config/port_profiles.hpp"
 #include "formats/config/reader.hpp"
 #include "formats/eos/eos.hpp"
 
@@ -24,10 +25,10 @@ class EosReader : public CommandReader {
   }
 
   SwitchConfig read() {
-    for (const CapturedLine& line : capture_.lines) {
+    read_with_port_profiles(capture_, {"interface profile ", "profile ", "command "}, [this](const CapturedLine& line) {
       if (line.text.starts_with("! device:")) config_.hardware = line.text;
       read_line(line, "no");
-    }
+    });
     Settings& whole = config_.settings;
     if (const Settings* mmu = look_up(buffer_profiles_, switch_references_, "mmu")) whole.overlay(*mmu);
     for (int dscp = 0; dscp < 16; ++dscp) whole.set(Field::dscp_class, dscp, dscp < 8 ? 1 : 0);
@@ -186,6 +187,7 @@ class EosReader : public CommandReader {
       put(Field::ecn_max, queue_, size_after("maximum-threshold"));
       put_after("max-mark-probability", Field::ecn_probability, queue_, 0.01);
       put_after("weight", Field::ecn_average, queue_);
+      report_words_beyond({"minimum-threshold", "maximum-threshold", "max-mark-probability", "weight"});
     });
   }
 

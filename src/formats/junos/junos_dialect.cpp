@@ -37,6 +37,8 @@ std::vector<PortState> junos_states(const Capture& capture) {
     if (line.text.starts_with("Congestion-notification:"))
       states.push_back({port, place, value(":") == "Enabled" ? PrioritySet::all() : PrioritySet{}});
     if (!line.text.starts_with("Link-level type:") || !contains(line.text, "MTU:")) continue;
+    if (contains(line.text, "Speed:"))
+      states.push_back({.port = port, .place = place, .speed = parse_port_speed(value("Speed:"))});
     if (const auto frame = parse_integer(value("MTU:"))) states.push_back({port, place, {}, *frame - 14});
   }
   return states;

@@ -122,6 +122,13 @@ class JunosReader : public CommandReader {
     on(global, "interfaces irb mtu #", [this] {
       irb_mtu_ = {number(0) - 14, config_.cured_by(here(), fmt::format("interfaces irb mtu {}", 9216))};
     });
+    on(global, "vlans $ vxlan ...", [this] { config_.overlay = {here().line}; });
+    on(global, "routing-instances $ vlans $ vxlan ...", [this] { config_.overlay = {here().line}; });
+    on(global, "vlans $ forwarding-options filter ...", [this] { not_modelled(); });
+    on(global, "interfaces $ unit $ family inet6|iso|mpls mtu #", [this] {
+      constexpr double largest_over_ipv6 = 4176;
+      if (arg(2) == "inet6" && number(3) < largest_over_ipv6) not_modelled();
+    });
     on(global, "vlans $ vlan-id #", [this] { vlan_ids_[arg(0)] = to_index(arg(1), 4096); });
     on(global, "vlans $ l3-interface $", [this] { vlan_units_[arg(0)] = to_index(lag_number(arg(1)), 1 << 20); });
     on_ports("interfaces $ unit $ family ethernet-switching ...", [this](DraftPort& draft) {
@@ -162,6 +169,13 @@ class JunosReader : public CommandReader {
   VlanInterface& subinterface_of(DraftPort& draft) const {
     const VlanInterface unit{.name = draft.name + '.' + arg(1), .has_address = true};
     return draft.subinterfaces.try_emplace(to_index(arg(1), 1 << 30), unit).first->second;
+  }
+
+  // A port has one set of classes here, and which of its units RoCE is in is not known.
+  bool differs_between_units(const DraftPort& draft, const std::string& kind, std::string_view name) {
+    if (!parse_integer(after("unit"))) return false;
+    const auto [unit, is_new] = units_.try_emplace(draft.name + ' ' + kind, after("unit"));
+    return !is_new && unit->second != after("unit") && draft.references.at(kind).name != name;
   }
 
   void add_interfaces() {
@@ -224,7 +238,9 @@ class JunosReader : public CommandReader {
       for (const std::string kind :
            {"congestion-notification-profile", "scheduler-map", "dscp", "ieee-802.1", "forwarding-class"}) {
         if (after(kind).empty()) continue;
-        draft.references[has("rewrite-rules") ? "rewrite " + kind : kind] = {std::string(after(kind)), here()};
+        const std::string key = has("rewrite-rules") ? "rewrite " + kind : kind;
+        if (differs_between_units(draft, key, after(kind))) not_modelled();
+        draft.references[key] = {std::string(after(kind)), here()};
         understood = true;
       }
       if (!understood && !has("rewrite-rules")) not_modelled();
@@ -281,6 +297,7 @@ class JunosReader : public CommandReader {
         profile.mru_at = config_.cured_by(
             here(), fmt::format("{} {}", join({words().begin(), words().end() - 1}, " "), Command::value_mark));
       }
+      if (has("xon")) not_modelled();
       if (has("pfc-watchdog")) {
         profile.watchdog = here();
         profile.forwards |= after("watchdog-action") == "forward";
@@ -300,7 +317,7 @@ class JunosReader : public CommandReader {
       } else if (std::ranges::count(rest(), "pfc") > 0 && !after("code-point").empty()) {
         put(has("dscp") ? Field::dscp_class : Field::pcp_class,
             code_point(std::string(after("code-point")), has("dscp")), 0);
-      } else if (!has("mru")) {
+      } else if (!has("mru") && !has("xon")) {
         not_modelled();
       }
     });
@@ -401,6 +418,7 @@ class JunosReader : public CommandReader {
   const std::vector<std::string>* excepted_ = nullptr;  // by the statement at hand
   std::map<std::string, int> vlan_ids_, vlan_units_;
   std::map<std::string, std::vector<std::string>> memberships_;  // by port
+  std::map<std::string, std::string> units_;                     // the first that was given a profile, by port and kind
   std::optional<std::pair<double, Origin>> irb_mtu_;
   Settings unused_;  // takes what is said of interfaces that are not ports
 };

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <optional>
 
 #include "core/limits.hpp"
 #include "core/text.hpp"
@@ -29,6 +30,59 @@ std::vector<Words> expand_range(const Words& words, const Place& place) {
     }
   }
   return paths;
+}
+
+// One command may set several statements of one level, as in `schedulers S priority low shaping-rate 1g`.
+struct Siblings {
+  Words level;     // where * is any name
+  Words leaves;    // which others may follow
+  Words branches;  // which take the rest of the command
+};
+
+// Where the first of the statements after `depth` ends, if another follows it.
+std::optional<std::size_t> next_sibling(const Words& words, std::size_t depth, const Siblings& siblings) {
+  const auto is_in = [&](const Words& some, std::size_t i) { return std::ranges::count(some, words[i]) > 0; };
+  if (depth >= words.size() || !is_in(siblings.leaves, depth)) return std::nullopt;
+  for (std::size_t i = depth + (words[depth] == "description" ? 2 : 1); i < words.size(); ++i) {
+    if (is_in(siblings.leaves, i) || is_in(siblings.branches, i)) return i;
+  }
+  return std::nullopt;
+}
+
+// Takes the first statement off a command that has several.
+std::optional<Words> take_first_statement(Words& words) {
+  static const std::vector<Siblings> all = {
+      {{"interfaces", "*"},
+       {"description", "mtu", "speed", "disable", "number-of-sub-ports", "vlan-tagging", "flexible-vlan-tagging"},
+       {"unit", "ether-options", "gigether-options", "aggregated-ether-options"}},
+      {{"interfaces", "*", "unit", "*"}, {"description", "vlan-id"}, {"family"}},
+      {{"interfaces", "*", "unit", "*", "family", "inet"}, {"mtu", "address"}, {"filter", "policer"}},
+      {{"class-of-service", "interfaces", "*"},
+       {"congestion-notification-profile", "scheduler-map", "shaping-rate"},
+       {"unit", "classifiers", "rewrite-rules", "forwarding-class-set"}},
+      {{"class-of-service", "schedulers", "*"},
+       {"priority", "transmit-rate", "shaping-rate", "buffer-size", "buffer-dynamic-threshold", "excess-rate",
+        "explicit-congestion-notification", "drop-profile-map"}},
+      {{"class-of-service", "traffic-control-profiles", "*"}, {"scheduler-map", "shaping-rate", "guaranteed-rate"}},
+      {{"class-of-service", "drop-profiles", "*", "interpolate"}, {"fill-level", "drop-probability"}},
+      {{"class-of-service", "shared-buffer", "*"}, {"buffer-partition"}},
+      {{"class-of-service", "congestion-notification-profile", "*", "input"}, {"dscp", "ieee-802.1", "cable-length"}}};
+  const std::size_t group = words[0] == "groups" ? 2 : 0;
+  for (const Siblings& siblings : all) {
+    const std::size_t depth = group + siblings.level.size();
+    const auto fits = [](const std::string& wanted, const std::string& word) {
+      return wanted == word || wanted == "*";
+    };
+    if (words.size() < depth + 2 ||
+        !std::equal(siblings.level.begin(), siblings.level.end(), words.begin() + group, fits))
+      continue;
+    const std::optional<std::size_t> end = next_sibling(words, depth, siblings);
+    if (!end) continue;
+    Words first(words.begin(), words.begin() + *end);
+    words.erase(words.begin() + depth, words.begin() + *end);
+    return first;
+  }
+  return std::nullopt;
 }
 
 class Parser {
@@ -102,8 +156,19 @@ class Parser {
   }
 
   void end_word() {
+    if (!word_.empty() && !in_list_ && !list_.empty()) unfold_list();
     if (!word_.empty() && !is_one_of(word_, {"replace:", "protect:"})) (in_list_ ? list_ : words_).push_back(word_);
     word_.clear();
+  }
+
+  // For a list that the command goes on after: `fill-level [ 5 9 ] ...` is `fill-level 5 fill-level 9 ...`.
+  void unfold_list() {
+    const std::string keyword = words_.empty() ? "" : words_.back();
+    for (std::size_t i = 0; i < list_.size(); ++i) {
+      if (i > 0) words_.push_back(keyword);
+      words_.push_back(list_[i]);
+    }
+    list_.clear();
   }
 
   void punctuate(char c) {
@@ -128,8 +193,13 @@ class Parser {
     Words words = path_;
     words.insert(words.end(), words_.begin(), words_.end());
     if (!words.empty() && std::ranges::find(words, "inactive:") == words.end()) {
-      if (list_.empty()) statements_.push_back({line_, words});
+      for (std::size_t i = 0; i < limits::nesting; ++i) {
+        std::optional<Words> first = take_first_statement(words);
+        if (!first) break;
+        statements_.push_back({line_, std::move(*first)});
+      }
       for (const std::string& item : list_) statements_.emplace_back(Statement{line_, words}).words.push_back(item);
+      if (list_.empty()) statements_.push_back({line_, std::move(words)});
     }
     clear();
   }

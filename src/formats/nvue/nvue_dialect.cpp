@@ -24,6 +24,8 @@ std::vector<PortState> nvue_states(const Capture& capture) {
     if (words.size() < 2) continue;
     const Place place{capture.file, line.number};
     if (words[0] == "mtu" && !port.empty()) states.push_back({port, place, {}, parse_integer(words[1])});
+    if (words[0] == "speed" && !port.empty())
+      states.push_back({.port = port, .place = place, .speed = parse_port_speed(words[1])});
     if (!of_pfc) continue;
     if (words[0] == "trust-mode" && is_one_of(words[1], {"pcp", "port"}))
       states.push_back({.port = port, .place = place, .ignores_dscp = true});
@@ -52,7 +54,7 @@ configs::Dialect nvue_dialect() {
           .title = "NVIDIA NVUE",
           .extension = ".nvue",
           .comment = "#",
-          .signs = {"nv set ", "nv unset ", "- set:", "- header:"},
+          .signs = {"nv set ", "nv unset ", "sudo nv set ", "- set:", "- header:"},
           .naming = {"nv set system hostname ", "- set:"},
           .read = read_nvue,
           .read_states = nvue_states,

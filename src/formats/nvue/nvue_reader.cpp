@@ -4,6 +4,7 @@
 #include <deque>
 
 #include "core/text.hpp"
+#include "formats/config/qos_words.hpp"
 #include "formats/config/reader.hpp"
 #include "formats/nvue/nvue.hpp"
 
@@ -14,19 +15,28 @@ namespace {
 
 constexpr const char* global_profile = "default-global";
 
+bool is_nvue_command(std::string_view text) {
+  if (text.starts_with("sudo ")) text = trim(text.substr(5));
+  return text.starts_with("nv ") || starts_with_any(text, {"net add ", "net del "});
+}
+
 // Splits as a shell does. A quoted value may span lines.
-std::vector<Statement> read_commands(const Capture& capture) {
+std::vector<Statement> shell_commands(const Capture& capture) {
   std::vector<Statement> commands;
   char quote = 0;
   for (const CapturedLine& line : capture.lines) {
     if (quote == 0) {
-      if (!starts_with_any(line.text, {"nv set ", "nv unset "})) continue;
+      if (!is_nvue_command(line.text)) continue;
       commands.push_back({line.number, {""}});
     }
-    std::vector<std::string>& words = commands.back().words;
     for (const char c : line.text) {
+      std::vector<std::string>& words = commands.back().words;
       if (quote != 0 ? c == quote : c == '"' || c == '\'') {
         quote = quote != 0 ? '\0' : c;
+      } else if (quote == 0 && c == '#' && words.back().empty()) {
+        break;
+      } else if (quote == 0 && (c == ';' || c == '&')) {
+        commands.push_back({line.number, {""}});
       } else if (quote != 0 || (c != ' ' && c != '\t')) {
         words.back() += c;
       } else if (!words.back().empty()) {
@@ -35,6 +45,20 @@ std::vector<Statement> read_commands(const Capture& capture) {
     }
   }
   if (quote != 0) throw InputError({capture.file, commands.back().line}, "this quotation never ends", "close it");
+  return commands;
+}
+
+// Those of `nv set` and `nv unset`. One of the older `net` becomes a setting that no rule knows.
+std::vector<Statement> read_commands(const Capture& capture) {
+  std::vector<Statement> commands;
+  for (Statement& command : shell_commands(capture)) {
+    std::vector<std::string>& words = command.words;
+    if (words.back().empty()) words.pop_back();
+    if (!words.empty() && words[0] == "sudo") words.erase(words.begin());
+    if (!words.empty() && words[0] == "net") words.insert(words.begin(), {"nv", "set"});
+    if (words.size() > 2 && words[0] == "nv" && is_one_of(words[1], {"set", "unset"}))
+      commands.push_back(std::move(command));
+  }
   return commands;
 }
 
@@ -57,7 +81,7 @@ std::vector<Statement> read_statements(const Capture& capture, std::string& mode
   Capture yaml{capture.file};  // which commands may follow
   for (const CapturedLine& line : capture.lines) {
     if (!typed.empty() && line.number >= typed.front().line) break;
-    if (line.prompt.empty()) yaml.lines.push_back(line);
+    if (line.prompt.empty() && !is_nvue_command(line.text)) yaml.lines.push_back(line);
   }
   const Value document = typed.empty() || yaml.has_line("- set:") ? yaml.yaml() : Value();
   std::vector<Statement> commands, statements;
@@ -270,6 +294,7 @@ class NvueReader : public CommandReader {
     });
     on_port("...", [this](DraftPort& draft) {
       draft.in_use |= !rest().empty();
+      if (has("mtu") || (!has("lldp") && concerns_qos(rest()))) return not_modelled();
       ++config_.unrelated_lines;
     });
   }
@@ -362,12 +387,16 @@ class NvueReader : public CommandReader {
         for (const char* word : {"max-threshold", "max-threshold-bytes"}) put_after(word, Field::ecn_max, queue);
         put_after("probability", Field::ecn_probability, queue, 0.01);
       }
+      report_words_beyond({"ecn", "red", "enable", "enabled", "disable", "disabled", "on", "off", "state",
+                           "probability", "min-threshold", "min-threshold-bytes", "max-threshold",
+                           "max-threshold-bytes"});
     });
     on_profile("egress-scheduler", "traffic-class $ ...", [this] {
       for (const int queue : to_indexes({arg(1)})) {
         if (has("mode")) put(Field::strict, queue, after("mode") == "strict");
         put_after("bw-percent", Field::weight, queue);
       }
+      report_words_beyond({"mode", "strict", "dwrr", "bw-percent"});
     });
     on(global, "qos pfc-watchdog polling-interval|robustness #", [this] {
       (arg(0) == "robustness" ? robustness_ : polling_) = number(1);
@@ -397,6 +426,7 @@ class NvueReader : public CommandReader {
         port(name.substr(0, name.find('.'))).in_use = true;
       }
     });
+    on(global, "nve vxlan enable|state ...", [this] { config_.overlay = is_on() ? Origin{here().line} : Origin{}; });
     ignore(global, {"nve|acl|service|vrf ..."});
   }
 

@@ -1,9 +1,11 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <set>
 #include <utility>
 
 #include "core/text.hpp"
+#include "formats/config/port_profiles.hpp"
 #include "formats/config/reader.hpp"
 #include "formats/nxos/nxos.hpp"
 
@@ -25,12 +27,14 @@ class NxosReader : public CommandReader {
   }
 
   SwitchConfig read() {
-    for (const CapturedLine& line : capture_.lines) read_line(line, "no");
+    read_with_port_profiles(capture_, {"port-profile ", "inherit port-profile ", "", "state enabled"},
+                            [this](const CapturedLine& line) { read_line(line, "no"); });
     Settings& whole = config_.settings;
     whole.set(Field::pfc, every, FlowControl::off);  // "auto", which needs a peer that negotiates
+    if (speaks_dcbx_) whole.set(Field::negotiated, every, true, config_.cured_by({}, pfc_on()));
     whole.set(Field::trust, every, Trust::none);
     whole.set(Field::ecn_probability, every, 1);
-    apply_policies(switch_references_, whole);
+    apply_policies(switch_references_, true, whole);
     if (whole.is(Field::watchdog, true)) {
       whole.set(Field::detect, every, interval_ * detect_polls_, timed_at_);
       if (restore_polls_ > 0) whole.set(Field::recover, every, interval_ * restore_polls_, timed_at_);
@@ -40,7 +44,7 @@ class NxosReader : public CommandReader {
     // On the Nexus 3000, whose classes are not built in, the class gives a switched port its MTU.
     const bool class_gives_mtu = whole.stated(Field::frame_mtu) != nullptr && !has_built_in_classes_;
     for (auto& [name, draft] : ports_) {
-      apply_policies(draft.references, draft.settings);
+      apply_policies(draft.references, draft.tagged || !draft.lag.empty(), draft.settings);
       if (!watchdog_runs) draft.settings.erase(Field::watchdog, every);
       if (draft.routed || !class_gives_mtu) draft.settings.set(Field::mtu, every, 1500);
       if (!draft.routed && jumbo_mtu_.first < whole.number(Field::frame_mtu, every, 9216))
@@ -65,7 +69,10 @@ class NxosReader : public CommandReader {
   };
   using Policy = std::vector<PolicyClass>;
 
+  static std::string pfc_on() { return fmt::format("interface {}\npriority-flow-control mode on", Command::port_mark); }
+
   void add_interfaces() {
+    on(global, "feature lldp", [this] { speaks_dcbx_ = !negated(); });
     on(global, "interface breakout module # port $ map $", [this] {
       const std::optional<Rate> speed = parse_port_speed(arg(2));
       for (const std::string& name : expand_ports("Ethernet" + arg(0) + '/' + arg(1), {capture_.file, here().line})) {
@@ -96,10 +103,14 @@ class NxosReader : public CommandReader {
     on(interface, "vpc #", [this] { each_port([&](DraftPort& draft) { draft.mlag = negated() ? "" : arg(0); }); });
     on(interface, "priority-flow-control mode ...", [this] {
       put(Field::pfc, has("on") || has("auto") ? FlowControl::pfc : FlowControl::off);
-      const Origin origin =
-          config_.cured_by(here(), fmt::format("interface {}\npriority-flow-control mode on", Command::port_mark));
-      each_port(
-          [&](DraftPort& draft) { draft.settings.set(Field::negotiated, every, !negated() && has("auto"), origin); });
+      const Origin origin = config_.cured_by(here(), pfc_on());
+      each_port([&](DraftPort& draft) {
+        draft.settings.set(Field::negotiated, every, has("auto"), origin);
+        if (negated()) draft.settings.erase(Field::negotiated, every);
+      });
+    });
+    on(interface, "storm-control unicast ...", [this] {  // which some chips apply to known unicast too
+      if (!negated() && parse_number(after("level")) != 100) not_modelled();
     });
     on(global, "priority-flow-control override-interface mode off", [this] {
       keep("override");
@@ -142,6 +153,8 @@ class NxosReader : public CommandReader {
       define(name);
       if (arg(0) == "class-map") {
         configure(class_maps_[type][name]);
+        if (has("match-any")) match_any_.insert(name);
+        if (has("match-all")) match_any_.erase(name);
         return enter(class_map);
       }
       policy_ = &policies_[type][name];
@@ -150,6 +163,11 @@ class NxosReader : public CommandReader {
     });
     on(class_map, "match dscp ...", [this] {
       for (const int dscp : to_indexes(rest(), 64)) put(Field::dscp_class, dscp, 0);
+    });
+    on(class_map, "match precedence # ...", [this] {
+      for (const int precedence : to_indexes({words().begin() + 2, words().end()})) {
+        for (int low = 0; low < 8; ++low) put(Field::dscp_class, 8 * precedence + low, 0);
+      }
     });
     on(class_map, "match cos ...", [this] {
       for (const int cos : to_indexes(rest())) put(Field::pcp_class, cos, 0);
@@ -186,6 +204,7 @@ class NxosReader : public CommandReader {
       put_after("buffer-size", Field::group_size, every);
       put_after("pause-threshold", Field::pause_at, every);
       put_after("resume-threshold", Field::resume_at, every);
+      report_words_beyond({"pfc-cos", "no-drop", "buffer-size", "pause-threshold", "resume-threshold"});
     });
     on(policy_class, "priority ...", [this] { put(Field::strict, true); });
     for (const char* pattern : {"bandwidth remaining percent #", "bandwidth percent #"}) {
@@ -193,7 +212,8 @@ class NxosReader : public CommandReader {
     }
     on(policy_class, "queue-limit dynamic #", [this] { put(Field::egress_alpha, {number(0), Unit::alpha_index}); });
     on(policy_class, "queue-limit # ...", [this] {
-      put(Field::egress_limit, {number(0), has("kbytes") ? Unit::kbytes : has("mbytes") ? Unit::mbytes : Unit::plain});
+      if (has("packets")) return not_modelled();
+      put(Field::egress_limit, size_of(number(0), rest().empty() ? "" : rest()[0]));
     });
     on(policy_class, "random-detect ...", [this] {
       if (has("burst-optimized") || has("mesh-optimized") || has("packets")) {
@@ -210,6 +230,7 @@ class NxosReader : public CommandReader {
       put(Field::ecn_max, size_after("maximum-threshold"));
       put_after("drop-probability", Field::ecn_probability, every, 0.01);
       put_after("weight", Field::ecn_average, every);
+      report_words_beyond({"minimum-threshold", "maximum-threshold", "drop-probability", "weight", "ecn"});
     });
   }
 
@@ -271,7 +292,18 @@ class NxosReader : public CommandReader {
     return match == nullptr ? every : match->whole(Field::class_queue, every, every);
   }
 
-  void classify(const Policy& classes, Origin origin, Settings& settings) {
+  // Unless a class-map says match-any, a frame must have both its DSCP and its CoS.
+  bool needs_a_tag_too(const std::string& name, const Settings& match) {
+    const auto cos = std::ranges::find(match.all(), Field::pcp_class, &Setting::field);
+    if (match_any_.contains(name) || cos == match.all().end() || cos == match.all().begin() || cos->index == 0)
+      return false;
+    config_.remarks.push_back({Severity::warning, "not-modelled",
+                               "this class needs both its DSCP and its CoS; frames on a trunk are taken to have both",
+                               cos->origin});
+    return true;
+  }
+
+  void classify(const Policy& classes, Origin origin, bool may_be_tagged, Settings& settings) {
     int unmatched = 0;
     for (const PolicyClass& entry : classes) {
       for (const Setting& s : entry.settings.all()) {
@@ -286,6 +318,7 @@ class NxosReader : public CommandReader {
       if (entry->name.name == "class-default") {
         unmatched = group;
       } else if (const Settings* match = look_up(class_maps_["qos"], {{"", entry->name}}, "")) {
+        if (needs_a_tag_too(entry->name.name, *match) && !may_be_tagged) continue;
         for (const Setting& s : match->all()) {
           if (s.field != Field::class_queue) matched.set(s.field, s.index, group, s.origin);
         }
@@ -355,9 +388,9 @@ class NxosReader : public CommandReader {
     }
   }
 
-  void apply_policies(const References& references, Settings& settings) {
+  void apply_policies(const References& references, bool may_be_tagged, Settings& settings) {
     if (const Policy* classes = look_up(policies_["qos"], references, "qos input")) {
-      classify(*classes, references.at("qos input").origin, settings);
+      classify(*classes, references.at("qos input").origin, may_be_tagged, settings);
     }
     if (const Policy* classes = look_up(policies_["qos"], references, "qos output"))
       apply_at_egress(*classes, settings);
@@ -385,7 +418,8 @@ class NxosReader : public CommandReader {
   std::map<std::string, std::map<std::string, Policy>> policies_;
   Policy* policy_ = nullptr;
   PolicyClass* class_ = nullptr;
-  bool has_built_in_classes_ = false;
+  std::set<std::string> match_any_;
+  bool has_built_in_classes_ = false, speaks_dcbx_ = false;
   Settings unused_;  // takes what a policy says before its first class
   std::map<std::string, Rate> breakouts_;
   double interval_ = 100 * millisecond, detect_polls_ = 1, restore_polls_ = 0;

@@ -126,9 +126,17 @@ void read_queues(SonicTables& db) {
   });
 }
 
-// Releases that know no pfcwd_sw_enable watch every lossless queue.
+// Releases before this version of the database know no pfcwd_sw_enable, and watch every lossless queue.
+bool predates_watched_queues(const SonicTables& db) {
+  const std::string& version = db["VERSIONS"]["DATABASE"]["VERSION"].string();
+  const auto has_old_reference = [](const Value::Member& entry) {
+    return entry.value["dscp_to_tc_map"].string().starts_with('[');
+  };
+  return version.empty() ? std::ranges::any_of(db["PORT_QOS_MAP"].members(), has_old_reference)
+                         : naturally_before(version, "version_3_0_5");
+}
+
 bool watches_lossless_queues(const WatchedQueues& watched, const PortConfig& port) {
-  if (watched.empty()) return true;
   const auto found = watched.find(port.name);
   for (int p = 0; p < priority_count; ++p) {
     if (port.settings.is(Field::lossless, true, p) &&
@@ -144,11 +152,12 @@ void read_watchdog(SonicTables& db, const WatchedQueues& watched) {
                                  "BIG_RED_SWITCH makes the watchdog drop from every lossless queue; disable it",
                                  db.at(all)});
   }
+  const bool watches_all = watched.empty() && predates_watched_queues(db);
   const bool polls = db["FLEX_COUNTER_TABLE"]["PFCWD"]["FLEX_COUNTER_STATUS"].string() != "disable";
   for (const char* name : {"PFC_WD", "PFC_WD_TABLE"}) {
     for (const auto& [key, entry] : db.table(name).members()) {
       PortConfig* port = db.find_port(key, entry);
-      if (port == nullptr || !polls || !watches_lossless_queues(watched, *port)) continue;
+      if (port == nullptr || !polls || !(watches_all || watches_lossless_queues(watched, *port))) continue;
       port->settings.set(Field::watchdog, every, true, db.at(entry));
       db.put(port->settings, Field::detect, every, entry["detection_time"], 1e3);
       db.put(port->settings, Field::recover, every, entry["restoration_time"],

@@ -40,6 +40,7 @@ std::vector<PortState> sonic_states(const Capture& capture) {
     const std::vector<std::string_view> words = split_words(line.text);
     PortState& state = states.emplace_back(PortState{std::string(words[0]), {capture.file, line.number}});
     if (table == status && words.size() > 3) state.mtu = parse_integer(words[3]);
+    if (table == status && words.size() > 3) state.speed = parse_port_speed(words[2]);
     if (table == status) continue;
     state.paused.emplace();
     for (const char c : words.size() > 1 ? words[1] : "") {

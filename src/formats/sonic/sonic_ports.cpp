@@ -88,7 +88,25 @@ void read_links(SonicTables& db) {
   }
 }
 
+// The keys are "Ethernet0.10" or "Eth0.10", and again with each address.
+void read_subinterfaces(SonicTables& db) {
+  for (const auto& [key, entry] : db.table("VLAN_SUB_INTERFACE").members()) {
+    const std::size_t dot = key.find('.');
+    const auto parent = std::ranges::find_if(
+        db.ports, [wanted = port_key(key.substr(0, dot))](const auto& each) { return port_key(each.first) == wanted; });
+    const auto number = parse_integer(key.substr(dot + 1));
+    if (!number || parent == db.ports.end()) continue;
+    parent->second.tagged = true;
+    VlanInterface& unit = parent->second.subinterfaces[static_cast<int>(*number & 0xffffff)];
+    unit = {.name = clean_port_name(key), .has_address = true};
+    if (entry["mtu"].is_null()) continue;
+    unit.mtu = number_in(entry["mtu"]);
+    unit.origin = db.cured(entry["mtu"], "VLAN_SUB_INTERFACE", key, fmt::format("mtu {}", Command::value_mark));
+  }
+}
+
 void read_vlans(SonicTables& db) {
+  for (const auto& [name, entry] : db.table("VXLAN_TUNNEL").members()) db.config.overlay = db.at(entry);
   for (const auto& [key, entry] : db.table("VLAN_INTERFACE").members()) {
     const std::string name = key.substr(0, key.find('|'));
     const auto vlan = parse_integer(lag_number(name));
@@ -114,6 +132,7 @@ void read_sonic_ports(SonicTables& db) {
   read_ports(db);
   read_links(db);
   read_vlans(db);
+  read_subinterfaces(db);
 }
 
 }  // namespace nodrop::configs

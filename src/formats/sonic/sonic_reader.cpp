@@ -107,6 +107,31 @@ void not_modelled(SonicTables& db, const std::string& what, const Value& where) 
       {Severity::warning, "not-modelled", what + " is not understood or not modelled", db.at(where)});
 }
 
+// In the tables that are read.
+void report_other_fields(SonicTables& db) {
+  const auto report = [&](const std::string& name, std::initializer_list<std::string_view> known) {
+    for (const auto& [key, entry] : db[name].members()) {
+      for (const auto& [field, value] : entry.members()) {
+        if (!is_one_of(field, known) && !(field == "packet_discard_action" && value.string() == "drop"))
+          not_modelled(db, in_quotes(field) + " in " + name, value);
+      }
+    }
+  };
+  report("PORT_QOS_MAP", {"dscp_to_tc_map", "dot1p_to_tc_map", "tc_to_queue_map", "tc_to_pg_map", "tc_to_dscp_map",
+                          "pfc_to_queue_map", "pfc_to_pg_map", "pfc_enable", "pfcwd_sw_enable", "scheduler"});
+  report("QUEUE", {"scheduler", "wred_profile"});
+  report("BUFFER_POOL", {"type", "mode", "size", "xoff"});
+  report("BUFFER_PROFILE",
+         {"pool", "mode", "size", "xon", "xoff", "xon_offset", "dynamic_th", "static_th", "headroom_type"});
+  for (const auto& [name, entry] : db["PORT"].members()) {
+    if (entry["pfc_asym"].string() == "on") not_modelled(db, "asymmetric PFC", entry["pfc_asym"]);
+  }
+  for (const auto& [key, rule] : db["ACL_RULE"].members()) {
+    const std::string type = lower(db["ACL_TABLE"][key.substr(0, key.find('|'))]["type"].string());
+    if (!starts_with_any(type, {"ctrlplane", "mirror"})) not_modelled(db, "an access list", rule);
+  }
+}
+
 void report_other_tables(SonicTables& db) {
   for (const auto& [name, entries] : db.all.members()) {
     if (db.used.contains(name) ||
@@ -146,6 +171,7 @@ SwitchConfig read_sonic(const std::vector<const Capture*>& parts) {
   read_sonic_buffers(db);
   read_balancing(db);
   keep_commands(db);
+  report_other_fields(db);
   report_other_tables(db);
   const auto has_pfc = [](const auto& entry) { return entry.second.settings.find(Field::pfc) != nullptr; };
   const bool is_partial = !db.lists_ports && std::ranges::any_of(db.ports, has_pfc);

@@ -33,6 +33,11 @@ std::vector<PortState> vrp_states(const Capture& capture) {
       if (const auto frame = parse_integer(rest.substr(0, rest.find(','))))
         states.push_back({port, {capture.file, line.number}, {}, *frame - 22});
     }
+    if (!port.empty() && starts_with_any(line.text, {"Speed:", "Speed :"})) {
+      const std::string_view rest = std::string_view(line.text).substr(line.text.find(':') + 1);
+      if (const auto speed = parse_port_speed(trim(rest.substr(0, rest.find(',')))))
+        states.push_back({.port = port, .place = {capture.file, line.number}, .speed = speed});
+    }
     if (line.text.starts_with("Interface ")) in_table = contains(line.text, "PFC Status");
     if (!in_table || !is_digit(line.text[0]) || contains(line.text, " current state")) continue;
     const std::vector<std::string_view> words = split_words(line.text);

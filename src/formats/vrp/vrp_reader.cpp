@@ -241,6 +241,7 @@ class VrpReader : public CommandReader {
       }
       if (has("hdrm")) put(Field::headroom, p, threshold_after("hdrm"));
       if (has("guaranteed")) put(Field::reserve, p, size_after("guaranteed"));
+      report_words_beyond({"xoff", "xon", "static", "dynamic", "offset", "hdrm", "guaranteed"});
     });
     on(global, "qos buffer headroom-pool ...", [this] { put(Field::headroom_pool, size_after("size")); });
     on(global, "dcb pfc deadlock-detect interval #", [this] {
@@ -298,6 +299,7 @@ class VrpReader : public CommandReader {
     on(interface, "qos car ...", [this] { put(Field::policer, true); });
     on(interface, "qos queue # ecn", [this] { put(Field::ecn, index(0), EcnMode::fixed); });
     on(interface, "qos buffer queue # shared-threshold ...", [this] {
+      if (!negated() && !has("dynamic") && !has("static")) return not_modelled();
       if (has("dynamic")) return put(Field::egress_alpha, index(0), {to_number(after("dynamic")), Unit::alpha_index});
       put(Field::egress_limit, index(0), size_after("static"));
     });
