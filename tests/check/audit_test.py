@@ -168,9 +168,8 @@ class Audit(ProgramTest):
                                         ("nxos", "balance.flowlet_gap=3s", "cannot take"),
                                         ("eos", "pfc.alpha=16", "cannot take"),
                                         ("junos", "balance.flowlet_gap=1ms", "no source confirms")):
-            refused = self.call("export", dialect, "s.toml", "-o", "no", "--set", flowlets, "--set", "switch." + setting,
-                                status=2)
-            self.assertIn(cause, refused.stderr)
+            options = ("--set", flowlets, "--set", "switch." + setting)
+            self.assertIn(cause, self.call("export", dialect, "s.toml", "-o", "no", *options, status=2).stderr)
 
     def test_an_exported_lag_has_what_its_members_cannot(self):
         lines = {"eos": r"Port-Channel1\n(   .*\n)*   mtu",

@@ -28,7 +28,8 @@ CommandReader::CommandReader(const Capture& capture, const char* dialect) : capt
 }
 
 void CommandReader::on(int mode, std::string_view pattern, std::function<void()> action) {
-  rules_[mode].push_back({split_words(pattern), std::move(action)});
+  const bool has_one_initial = is_letter(pattern[0]) && pattern.find('|') >= pattern.find(' ');
+  rules_[mode].push_back({split_words(pattern), std::move(action), has_one_initial ? lower(pattern)[0] : '\0'});
 }
 
 void CommandReader::ignore(int mode, std::initializer_list<std::string_view> patterns) {
@@ -61,8 +62,9 @@ bool CommandReader::matches(const Rule& rule, bool abbreviated) {
 }
 
 const CommandReader::Rule* CommandReader::find_rule(int mode, bool abbreviated) {
+  const char initial = lower(words_[0].substr(0, 1))[0];
   for (const Rule& rule : rules_[mode]) {
-    if (matches(rule, abbreviated)) return &rule;
+    if ((rule.initial == 0 || rule.initial == initial) && matches(rule, abbreviated)) return &rule;
   }
   return nullptr;
 }

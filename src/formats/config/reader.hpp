@@ -157,6 +157,7 @@ class CommandReader {
   struct Rule {
     std::vector<std::string_view> pattern;
     std::function<void()> action;
+    char initial;  // of every line that it matches, in lower case; 0 if there are several
   };
   struct Level {
     int mode;

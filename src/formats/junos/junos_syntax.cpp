@@ -143,9 +143,8 @@ class Parser {
         break;
       } else if (word_.empty() && text.substr(i).starts_with("/*")) {
         in_comment_ = true;
-      } else if (is_letter(c) || is_digit(c)) {
-        word_ += c;
-      } else if (contains(" \t;{}", {&c, 1}) || (c == '[' && word_.empty()) || (c == ']' && !contains(word_, "["))) {
+      } else if (c == ' ' || c == '\t' || c == ';' || c == '{' || c == '}' || (c == '[' && word_.empty()) ||
+                 (c == ']' && !contains(word_, "["))) {
         end_word();
         punctuate(c);
       } else {

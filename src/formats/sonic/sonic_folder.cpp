@@ -66,7 +66,7 @@ SwitchConfig SonicFolder::read(std::size_t index, const std::string& folder, std
   const auto comes_before = [&](const Capture* part) {
     return part->file != whole.file || part->lines.front().number < whole.lines.front().number;
   };
-  parts.insert(std::ranges::stable_partition(parts, comes_before).begin(), &whole);
+  parts.insert(std::stable_partition(parts.begin(), parts.end(), comes_before), &whole);
   SwitchConfig config = read_sonic(parts);
   if (config.name.empty() && file_stem(whole.file) == "config_db") config.name = file_name(folder);
   return config;
