@@ -5,6 +5,11 @@
 #include <cstring>
 
 namespace nodrop::configs {
+namespace {
+
+int order_of(Field field, int index) { return static_cast<int>(field) * 0x10000 + index; }
+
+}  // namespace
 
 std::vector<Field> fields_between(Field first, Field last) {
   std::vector<Field> fields;
@@ -75,8 +80,9 @@ Topic topic_of(Field field) {
 std::int64_t Setting::whole() const { return std::llround(std::clamp(value, -1e18, 1e18)); }
 
 std::size_t Settings::position(Field field, int index) const {
-  const auto rank = [](Field f, int i) { return static_cast<int>(f) * 0x10000 + i; };
-  const auto before = [&, wanted = rank(field, index)](const Setting& s) { return rank(s.field, s.index) < wanted; };
+  const auto before = [wanted = order_of(field, index)](const Setting& s) {
+    return order_of(s.field, s.index) < wanted;
+  };
   if (settings_.empty() || before(settings_.back())) return settings_.size();
   return std::ranges::partition_point(settings_, before) - settings_.begin();
 }
@@ -128,11 +134,21 @@ std::int64_t Settings::whole(Field field, int index, std::int64_t otherwise) con
 bool Settings::is(Field field, Amount choice, int index) const { return number(field, index, -1) == choice.value; }
 
 void Settings::overlay(const Settings& other) {
-  if (settings_.empty()) {
-    *this = other;
-    return;
+  if (other.settings_.empty()) return;
+  std::vector<Setting> merged;
+  merged.reserve(settings_.size() + other.settings_.size());
+  auto own = settings_.begin();
+  for (const Setting& s : other.settings_) {
+    const int order = order_of(s.field, s.index);
+    while (own != settings_.end() && order_of(own->field, own->index) < order) merged.push_back(*own++);
+    const bool is_in_both = own != settings_.end() && order_of(own->field, own->index) == order;
+    merged.push_back(is_in_both && own->origin.rank() > s.origin.rank() ? *own : s);
+    if (is_in_both) ++own;
   }
-  for (const Setting& s : other.settings_) set(s.field, s.index, {s.value, s.unit}, s.origin);
+  merged.insert(merged.end(), own, settings_.end());
+  merged.shrink_to_fit();
+  settings_ = std::move(merged);
+  fields_ |= other.fields_;
 }
 
 std::string Settings::signature() const {

@@ -10,6 +10,7 @@
 #include "core/result_version.hpp"
 #include "core/text.hpp"
 #include "formats/config/names.hpp"
+#include "formats/config/resolve.hpp"
 #include "formats/config/site.hpp"
 #include "formats/config/unmodelled.hpp"
 
@@ -28,6 +29,7 @@ std::string origin_text(Origin origin) {
 std::string lines_of(const Settings& settings) {
   std::string text;
   const Setting* previous = nullptr;
+  const PrioritySet lossless = lossless_of(settings);
   for (const Setting& s : settings.all()) {
     if (s.field == Field::class_queue) text += fmt::format(R"(,"queue.{}":{})", s.index, s.whole());
     if (!s.origin.is_stated() || *scenario_key(s.field) == 0) continue;
@@ -35,7 +37,7 @@ std::string lines_of(const Settings& settings) {
     if (follows && previous->origin.line == s.origin.line && previous->origin.file == s.origin.file) continue;
     // Of a map, the first line and those that RoCE and CNPs can meet.
     const bool is_idle = s.field == Field::dscp_class && s.index != 24 && s.index != 26 && s.index != 48 &&
-                         !settings.is(Field::lossless, true, static_cast<int>(s.whole()));
+                         !lossless.has(static_cast<int>(s.whole()));
     if (follows && is_idle) continue;
     text.append(",\"").append(origin_key(s)).append("\":").append(origin_text(s.origin));
     previous = &s;
