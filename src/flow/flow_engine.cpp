@@ -243,7 +243,9 @@ Stall FlowEngine::stall() {
 
 std::int64_t FlowEngine::affordable_draws() const {
   constexpr std::int64_t little_work = 3'000'000;
-  return fluid_.totals.cnps > 0 || has_placed_flows() ? little_work / (events_ + fluid_.totals.steps + 1) : 0;
+  return fluid_.totals.cnps + fluid_.totals.feedbacks > 0 || has_placed_flows()
+             ? little_work / (events_ + fluid_.totals.steps + 1)
+             : 0;
 }
 
 std::vector<const Application*> FlowEngine::lone_applications() {

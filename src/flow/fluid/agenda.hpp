@@ -16,6 +16,7 @@ struct FlowEvent {
     send_ends,  // of a flow
     tick,       // of a group
     timeout,    // of a flow
+    learnt,     // of a flow, by a `cluster` switch
     ack_moves,  // of a work
     // Of a work, for its owner.
     ready,

@@ -34,6 +34,7 @@ FlowId Fluid::open(const Opening& opening) {
   flow.is_long_lived = opening.is_long_lived;
   flow.request = {header, opening.priority, !is_tcp};
   flow.algorithm = &algorithm;
+  has_qcn_ = has_qcn_ || flow.wants_feedback();
   flow.random = Random(key_of(opening.key, purpose("marks"), draw_));
   if (opening.is_long_lived) by_key_[opening.key] = id;
 
@@ -87,10 +88,10 @@ void Fluid::find_way(FlowId id, double coming) {
   const PortId port = fabric_.nodes[from].first_port;
   const NodeId first = fabric_.nodes[from].port_count > 0 ? fabric_.peer_node(port) : no_id;
   if (first != no_id && !fabric_.is_host(first)) {
-    // A flow that will outlast the learning is placed from its start.
+    // A flow that will far outlast the learning is placed from its start.
     const Time sending = wire_time((1_B).scaled(flow.posted - flow.sent + coming), fabric_.ports[port].speed);
     flow.request.is_learnt =
-        std::max(now() - flow.opened, Time{}) + sending / 2 >= fabric_.settings(first).balance.learn;
+        std::max(now() - flow.opened, Time{}) + sending / 8 >= fabric_.settings(first).balance.learn;
   }
   router.find(flow.request, flow.way);
   if (!flow.way.is_open) return;
@@ -158,6 +159,7 @@ void Fluid::start(WorkId id, double limit, double done) {
   Flow& flow = flows[work.flow];
   work.end = flow.posted += work.size;
   flow.uncounted_frames += frames_of(flow, work);
+  flow.posted_frames += frames_of(flow, work);
   flow.sent += done * work.size;
   const bool was_sending = flow.is_sending();
   (was_sending ? works[flow.last].next : flow.first) = id;
@@ -174,8 +176,10 @@ void Fluid::start(WorkId id, double limit, double done) {
   if (!flow.way.is_open) return block(work.flow);
   if (flow.algorithm->follows_acks && is_real()) multipath.on_start(flow, work);
   const Bytes whole = std::max(work.payload, Bytes{work.notice.value});  // with the other queue pairs' parts
-  flow.step = flow.algorithm->follows_acks ? time_of_ps(flow.round_trip_ps / 2)
-                                           : std::max(flow.cnp_interval / (whole >= long_message ? 1 : 2), 1_us);
+  flow.step = flow.algorithm->follows_acks || flow.wants_feedback()
+                  ? time_of_ps(flow.round_trip_ps / 2)
+                  : std::max(flow.cnp_interval / (whole >= long_message ? 1 : 2), 1_us);
+  if (flow.way.placed_after != never) agenda_.add(flow.opened + flow.way.placed_after, FlowEvent::learnt, work.flow);
   enter(work.flow);
 }
 
@@ -196,6 +200,7 @@ void Fluid::end_sending(Flow& flow, Time at, FlowGroup* stepped) {
   const WorkId id = std::exchange(flow.first, works[flow.first].next);
   flow.last_active = now();
   flow.retries = 0;
+  if (!flow.is_sending()) flow.request.psn = static_cast<std::uint64_t>(flow.posted_frames);
   if (flow.chain != no_id) {
     Chain& chain = chains_[flow.chain];
     chain.ties[flow.tie].flow = no_id;
@@ -219,7 +224,7 @@ void Fluid::deliver(WorkId id, Time leaves) {
   Flow& flow = flows[works[id].flow];
   if (flow.algorithm->follows_acks && is_real())
     leaves += multipath.on_delivery(fabric_, links, flow, works[id], leaves);
-  flow.last_arrival = std::max(flow.last_arrival, leaves + latency(flow, works[id].size));
+  flow.last_arrival = std::max(flow.last_arrival, leaves + latency(flow, works[id].size) - flow.waited);
   totals.horizon = std::max(totals.horizon, flow.last_arrival);
   agenda_.add(flow.last_arrival, FlowEvent::arrived, id);
 }
@@ -246,7 +251,7 @@ void Fluid::move_ack(WorkId id) {
     const double ahead = std::clamp(work.ack_leaves - link.departed, 0.0, link.queued);
     const double wait = ahead / std::max(link.pace, per_ps(links.speed(link.port)) / 1000);
     if (wait > short_wait_ps) {
-      const double soonest = std::max(ahead / per_ps(links.speed(link.port)), short_wait_ps / 2);
+      const double soonest = std::max(ahead / per_ps(fabric_.ports[link.port].speed), short_wait_ps / 2);
       return agenda_.add(now() + time_of_ps(waits_ps + soonest), FlowEvent::ack_moves, id);
     }
     waits_ps += wait;

@@ -1,6 +1,7 @@
 // Drives the packet engine's congestion controls with the marks, delays and telemetry of fluid queues.
 #include <algorithm>
 #include <array>
+#include <cmath>
 
 #include "core/limits.hpp"
 #include "flow/fluid/fluid.hpp"
@@ -18,11 +19,15 @@ void Fluid::make_control(Flow& flow) {
   obey(flow, now());
 }
 
-// The step has gone by at the old rate, and a real change would have reached the queue a round trip later.
-void Fluid::obey(Flow& flow, Time at) {
+// The step has gone by at the old rate, and a real change would have reached the queue only after `loop_share` of a
+// round trip. A cut spares the gap that is running, and a rise shortens it: half a packet's worth, on average.
+void Fluid::obey(Flow& flow, Time at, double loop_share) {
   const CongestionControl& control = *flow.control;
   const double rate = std::max(control.rate, static_cast<double>(limits::min_rate.count)) / 8e12;
-  if (!flow.algorithm->follows_acks) flow.carry += (rate - flow.allowed) * (in_ps(now() - at) - flow.round_trip_ps);
+  if (!flow.algorithm->follows_acks) {
+    flow.carry += (rate - flow.allowed) * (in_ps(now() - at) - loop_share * flow.round_trip_ps) +
+                  flow.frame / 2 * std::abs(1 - rate / flow.allowed);
+  }
   flow.allowed = rate;
   flow.due = control.due == never ? never : control.due + flow.frozen;
   flow.due_bytes = control.due_bytes;
@@ -46,37 +51,52 @@ void Fluid::follow_timers(Flow& flow, Time from, Time until) {
   }
 }
 
-// A packet is marked when the expected marks use up an exponential draw. A mark inside the CNP interval is owed, and is
-// answered with the first packet after it.
-void Fluid::follow_marks(Flow& flow, double packets, double marks, Time from) {
+void Fluid::notify(Flow& flow, Time from, Time at, int strength, double loop_share) {
   constexpr double loop_in_intervals = 4;
+  if (!flow.control) {
+    make_control(flow);
+    if (flow.round_trip_ps > loop_in_intervals * in_ps(std::max(flow.cnp_interval, 10_us)))
+      doubts.try_emplace(Doubt::long_control_loop, links[flow.way.hops.front().link].port);
+  }
+  follow_timers(flow, from, at);
+  flow.control->on_notification(at - flow.frozen, static_cast<std::int64_t>(flow.sent), strength);
+  obey(flow, at, loop_share);
+  flow.next_cnp = at;
+}
+
+// Those of the switch that marks it most.
+Dice Fluid::dice_of(const Flow& flow) const {
+  const Hop& hop =
+      *std::ranges::max_element(flow.hops(), {}, [&](const Hop& each) { return links[each.link].marking; });
+  return router.dice_at(links[hop.link].node, flow.request.header);
+}
+
+// The packets that have arrived in this step roll the packet engine's dice. A receiver owes a CNP for a mark inside its
+// interval, and sends it with the first packet after that. A switch that sends CNPs itself owes none.
+void Fluid::follow_marks(Flow& flow, double packets, double marks, Time from) {
   const std::uint16_t flags = flow.algorithm->packet_flags;
   if ((flags & (Packet::wants_cnp | Packet::echo)) == 0 || packets <= 0) return;
-  const double span = in_ps(now() - from), gap = std::min(span / packets, in_ps(1_ms));
+  const bool is_echoed = (flags & Packet::echo) != 0, is_fast = !is_echoed && flow.way.fast_cnp_interval > Time{};
+  const double span = in_ps(now() - from), gap = std::min(span / packets, in_ps(1_ms)), chance = marks / packets;
+  const double last = (flow.sent - flow.queued) * flow.posted_frames / flow.posted, first = last - packets;
+  const auto end = static_cast<std::int64_t>(last);
+  const Dice dice = dice_of(flow);
+  std::int64_t psn = 0;
   for (Time at = from;;) {
+    if (is_fast && (at = std::max(at, flow.next_cnp)) >= now()) return;
     if (!flow.owes_cnp) {
-      if (flow.marks_left <= 0) flow.marks_left = flow.random.exponential(1);
-      const double coming = marks * in_ps(now() - at) / span;
-      if (coming < flow.marks_left) {
-        flow.marks_left -= coming;
-        return;
-      }
-      at += time_of_ps(span * std::exchange(flow.marks_left, 0) / marks);
+      psn = std::max(psn, static_cast<std::int64_t>(first + packets * in_ps(at - from) / span));
+      while (psn < end && dice.for_mark(psn) >= chance) ++psn;
+      if (psn++ >= end) return;
+      at = from + time_of_ps(span * (static_cast<double>(psn) - first) / packets);
     }
     at = std::max(at, flow.next_cnp);
     if ((flow.owes_cnp = at >= now())) return;
-    if (!flow.control) {
-      make_control(flow);
-      if (flow.round_trip_ps > loop_in_intervals * in_ps(std::max(flow.cnp_interval, 10_us)))
-        doubts.try_emplace(Doubt::long_control_loop, links[flow.way.hops.front().link].port);
-    }
-    follow_timers(flow, from, at);
-    flow.control->on_notification(at - flow.frozen, static_cast<std::int64_t>(flow.sent), 0);
-    obey(flow, at);
+    notify(flow, from, at, 0, 1);
     ++totals.cnps;
-    flow.next_cnp =
-        at + ((flags & Packet::echo) != 0 ? time_of_ps(gap + 1)
-                                          : flow.cnp_interval + time_of_ps(gap * flow.random.uniform() + 1));
+    flow.next_cnp += is_echoed ? time_of_ps(gap + 1)
+                     : is_fast ? flow.way.fast_cnp_interval
+                               : flow.cnp_interval + time_of_ps(gap * flow.random.uniform() + 1);
   }
 }
 
@@ -100,6 +120,7 @@ void Fluid::follow_acks(Flow& flow, double packets, double marks) {
                            static_cast<std::uint32_t>(std::min(link.queued, 4e9)),
                            static_cast<std::uint32_t>(std::max(link.capacity * 8e6, 1.0)), link.port};
   }
+  const Dice dice = dice_of(flow);
   const std::int64_t acks = (flags & Packet::echo) != 0 ? count : 1;
   const double marked_share = flow.unechoed / static_cast<double>(count);
   for (std::int64_t left = acks; left > 0; --left) {
@@ -107,7 +128,7 @@ void Fluid::follow_acks(Flow& flow, double packets, double marks) {
     AckFacts facts{.now = now() - flow.frozen,
                    .newly_acked = count / acks,
                    .in_flight = in_flight,
-                   .echo = (flags & Packet::echo) != 0 && marked_share > 0 && flow.random.chance(marked_share),
+                   .echo = (flags & Packet::echo) != 0 && dice.for_mark(flow.acknowledged - 1) < marked_share,
                    .acked = flow.acknowledged,
                    .next = flow.acknowledged + in_flight,
                    .hops = std::span(records).first(recorded)};
@@ -119,6 +140,31 @@ void Fluid::follow_acks(Flow& flow, double packets, double marks) {
   }
   flow.unechoed = 0;
   obey(flow, now());
+}
+
+// After the link's step, with what each flow has brought to it in `loads_`. A scheduled fabric's queues are elsewhere.
+void Fluid::sample_for_qcn(const Link& link, double span) {
+  const SwitchSettings& settings = fabric_.settings(link.node);
+  if (settings.balance.mode == BalanceMode::cell) return;
+  QcnPoint& point = qcn_points_[std::uint64_t{link.port} * priority_count + link.priority];
+  double brought = 0, sampled = 0;
+  for (const Load& load : loads_) brought += load.bytes;
+  const Time from = now() - time_of_ps(span);
+  while (sampled + static_cast<double>(point.until_sample) < brought) {
+    const double when = (sampled += static_cast<double>(std::max<std::int64_t>(point.until_sample, 1))) / brought;
+    const double queued = (link.queued_before + when * (link.queued - link.queued_before)) / link.width;
+    const int strength =
+        point.sample(settings.qcn, links.speed(link.port), static_cast<std::int64_t>(queued), samples_.uniform());
+    std::size_t place = 0;
+    for (double left = samples_.uniform() * brought; place + 1 < loads_.size() && (left -= loads_[place].bytes) > 0;)
+      ++place;
+    Flow& flow = flows[link.crossings[place].flow];
+    if (strength == 0 || !flow.wants_feedback() || flow.group == no_id) continue;
+    const auto hops_before = static_cast<double>(link.crossings[place].hop - flow.way.hops.data());
+    notify(flow, from, from + time_of_ps(when * span), strength, hops_before / static_cast<double>(flow.hops().size()));
+    ++totals.feedbacks;
+  }
+  point.until_sample -= static_cast<std::int64_t>(brought - sampled);
 }
 
 // Whether its rate would change even on an idle path.

@@ -43,6 +43,7 @@ struct Flow {
   // Its bytes so far. Unless it is stepped, `sent` was true at `since` and has grown at `rate`.
   double sent = 0;
   double posted = 0;
+  double posted_frames = 0;
   double queued = 0;  // in the network
   double rate = 0;
   Time since;
@@ -80,7 +81,6 @@ struct Flow {
   std::unique_ptr<CongestionControl> control;
   Time frozen;  // the control's clock stands still while the flow is priced
   Random random;
-  double marks_left = 0;  // until the next packet is marked
   Time cnp_interval;
   Time next_cnp;
   Time round_ends;
@@ -92,6 +92,7 @@ struct Flow {
   Router::Request request;
   std::uint64_t key = 0;
   Time opened = never;  // when it first sent
+  Time waited;          // before it began to send: a part of its latency
   Time last_active;
   Time last_arrival, last_ack;
   std::uint32_t works = 0;  // that have not been acknowledged
@@ -107,6 +108,7 @@ struct Flow {
   double uncounted_frames = 0;
 
   bool is_sending() const { return first != no_id; }
+  bool wants_feedback() const { return (algorithm->packet_flags & Packet::wants_feedback) != 0; }
   bool is_blocked() const { return timeout_at != never; }
   std::span<Hop> hops() { return {way.hops.data(), way.hops.size() - 1}; }
   std::span<const Hop> hops() const { return {way.hops.data(), way.hops.size() - 1}; }

@@ -16,6 +16,7 @@ Fluid::Fluid(const Model& model, NetworkView view, std::uint64_t draw, Agenda& a
       view_(view),
       draw_(draw),
       agenda_(agenda),
+      samples_(key_of(fabric_.seed, purpose("samples"), draw)),
       opened_(fabric_.host_count),
       routes_are_final_(fabric_.host_count) {
   for (const auto& nic : fabric_.nics) least_timeout_ps_ = std::min(least_timeout_ps_, in_ps(nic->timeout));
@@ -28,6 +29,8 @@ void Fluid::handle(const FlowEvent& event) {
     if (groups_[event.id].next_tick == event.at) on_tick(event.id);
   } else if (event.type == FlowEvent::ack_moves) {
     move_ack(event.id);
+  } else if (event.type == FlowEvent::learnt) {
+    on_learnt(event.id);
   } else if (flows[event.id].timeout_at == event.at) {
     on_timeout(event.id);
   }
@@ -43,6 +46,7 @@ void Fluid::enter(FlowId id) {
   if (std::exchange(flow.is_on_links, true)) return;
   ++totals.flows_on_links;
   flow.rate = 0;
+  flow.waited = {};
   for (Hop& hop : flow.hops()) {
     Link& link = links[hop.link];
     hop.place = link.crossings.size();
@@ -66,6 +70,8 @@ void Fluid::leave(FlowId id) {
   }
   for (Hop& hop : flow.hops()) {
     Link& link = links[hop.link];
+    link.backlog.drop(hop.place);
+    link.backlog.move(link.crossings.size() - 1, hop.place);
     link.crossings[hop.place] = link.crossings.back();
     link.crossings[hop.place].hop->place = hop.place;
     link.crossings.pop_back();

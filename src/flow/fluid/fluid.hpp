@@ -5,6 +5,7 @@
 
 #include "core/flat_table.hpp"
 #include "core/record_pool.hpp"
+#include "fabric/qcn_point.hpp"
 #include "flow/fluid/agenda.hpp"
 #include "flow/fluid/doubts.hpp"
 #include "flow/fluid/flow.hpp"
@@ -34,6 +35,7 @@ class Fluid {
     std::int64_t priced_groups = 0;  // now
     std::int64_t flows_on_links = 0;
     std::int64_t cnps = 0;
+    std::int64_t feedbacks = 0;  // of QCN
     std::int64_t timeouts = 0;
     bool has_paused = false;
     bool has_sprayed = false;
@@ -125,6 +127,7 @@ class Fluid {
   // groups.cpp
   bool binds(LinkId id) const;
   bool find_joined(FlowId seed, bool is_open);
+  void wait_for_nearer(Flow& flow);
   void gather(FlowId seed, bool is_open = true);
   std::uint32_t new_group();
   void admit(std::uint32_t id, FlowId flow);
@@ -167,14 +170,18 @@ class Fluid {
   void note_blur(const Work& work, const FlowGroup& group);
   void note_pause(const Link& link);
   void note_share(const Flow& flow);
+  Time sooner_for_ties(const FlowGroup::Tail& tail);
   void move_tails(FlowGroup& group, Time from, double span);
 
   // controls.cpp
   void make_control(Flow& flow);
-  void obey(Flow& flow, Time at);
+  void obey(Flow& flow, Time at, double loop_share = 1);
   void follow_timers(Flow& flow, Time from, Time until);
+  void notify(Flow& flow, Time from, Time at, int strength, double loop_share);
+  Dice dice_of(const Flow& flow) const;
   void follow_marks(Flow& flow, double packets, double marks, Time from);
   void follow_acks(Flow& flow, double packets, double marks);
+  void sample_for_qcn(const Link& link, double span);
   bool is_restless(const Flow& flow) const;
 
   // outages.cpp
@@ -184,6 +191,7 @@ class Fluid {
   void unblock(FlowId id);
   void suspend(FlowId id);
   void resume(FlowId id);
+  void on_learnt(FlowId id);
   void on_timeout(FlowId id);
   void fail(FlowId id);
 
@@ -193,6 +201,9 @@ class Fluid {
   std::uint64_t draw_;
   Agenda& agenda_;
   double least_timeout_ps_ = boundless;
+  bool has_qcn_ = false;
+  FlatTable<QcnPoint> qcn_points_;  // by port and priority
+  Random samples_;                  // theirs
   FlatTable<FlowId> by_key_;
   std::vector<FlowId> free_flows_;
   std::vector<std::uint32_t> opened_;   // by host
@@ -209,6 +220,7 @@ class Fluid {
   std::vector<LinkId> sorted_links_;
   std::vector<std::uint32_t> met_;
   std::vector<double> rates_, shares_;
+  std::vector<Load> loads_;  // by place on a link
   Market market_;
   std::vector<std::uint32_t> goods_;  // by link: its place in the market
 };

@@ -20,7 +20,9 @@ constexpr int first_rounds = 40, later_rounds = 4;
 // A large group has steady rates if this share of its flows is long. Its short ones take the prices that they find.
 constexpr double long_share_of_large = 0.25;
 
-bool has_price(const Flow& flow) { return flow.algorithm->make && !flow.algorithm->follows_acks; }
+bool has_price(const Flow& flow) {
+  return flow.algorithm->make && !flow.algorithm->follows_acks && !flow.wants_feedback();
+}
 
 }  // namespace
 
@@ -219,6 +221,7 @@ void Fluid::empty_queues(Flow& flow) {
     Link& link = links[hop.link];
     const double gone = link.grouped == 1 ? link.queued : std::min<double>(hop.kept, link.queued);
     link.queued -= gone;
+    link.backlog.drop(hop.place);
     link.held = 0;
     links.buffered[link.node] -= gone * link.node_share;
     hop.bytes = hop.marked = 0;

@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <array>
 #include <numeric>
+#include <ranges>
 
 #include "flow/fluid/fluid.hpp"
 
@@ -134,6 +135,22 @@ bool Fluid::find_joined(FlowId seed, bool is_open) {
   return !is_open || std::ranges::all_of(met_, [&](std::uint32_t id) { return groups_[id].is_open; });
 }
 
+// Bytes cross cables at once here, so those from far away would meet those from nearby too soon. A flow that is only
+// beginning, and holds up no other at its NIC, can spend the difference before it sends, and not after.
+void Fluid::wait_for_nearer(Flow& flow) {
+  constexpr std::size_t most_looked_at = 8;
+  if (!flow.is_sending() || flow.chain != no_id || works[flow.first].posted != now() ||
+      links[flow.way.hops.front().link].crossings.size() > 1)
+    return;
+  const Time own = latency(flow, flow.frame);
+  const Link& last = links[flow.hops().back().link];
+  for (const Link::Crossing& crossing : last.crossings | std::views::take(most_looked_at)) {
+    const Flow& other = flows[crossing.flow];
+    flow.waited = std::max(flow.waited, own - (latency(other, other.frame) - other.waited));
+  }
+  flow.since = now() + flow.waited;
+}
+
 // Puts the flow, and all that it is joined to, into one group.
 void Fluid::gather(FlowId seed, bool is_open) {
   if (!find_joined(seed, is_open)) find_joined(seed, is_open = false);
@@ -185,6 +202,7 @@ void Fluid::gather(FlowId seed, bool is_open) {
     } else {
       flow.rate = rate;
       if (flow.chain != no_id) note_share(flow);
+      wait_for_nearer(flow);
     }
   }
   if (!was_large && is_large(group)) group.next_look = now();
@@ -235,7 +253,7 @@ void Fluid::plan_step(std::uint32_t id) {
                       : flow.most_rate() / static_cast<double>(links[flow.way.hops.front().link].crossings.size());
     const double left = work.end - flow.sent;
     if (left > rate * step) continue;
-    soonest = std::min(soonest, left / rate + slack_of(work, flow));
+    soonest = std::min(soonest, left / rate + slack_of(work, flow) + in_ps(std::max(flow.since - now(), Time{})));
     shortest = std::min(shortest, work.size / flow.line);
     latency = std::min(latency, in_ps(flow.way.flight));
   }

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "fabric/fabric.hpp"
+#include "flow/fluid/backlog.hpp"
 
 // In the flow engine, amounts are bytes on the wire, and rates are those in a picosecond.
 namespace nodrop {
@@ -30,11 +31,11 @@ enum class NetworkView : std::uint8_t {
   instant,  // not even those
 };
 
-// What one flow has waiting at one link. One more, at the end of its path, gathers what has arrived.
+// What one flow has brought to one link in this step. One more, at the end of its path, gathers what has arrived.
 struct Hop {
   double bytes = 0;
   double marked = 0;
-  float kept = 0;  // of `bytes`, what the link's last step left
+  float kept = 0;  // in the link's backlog
   LinkId link = no_id;
   std::uint32_t place = 0;  // among the link's crossings
   bool is_counted = true;   // otherwise the link only bounds the flow, and another hop names its ports
@@ -63,6 +64,8 @@ struct Link {
   double service = 0;        // the rate that it could send at in the last step
   double pace = 0;           // that rate, averaged while it has a queue
   double marks_from = boundless;
+  double marking = 0;  // the share that it marked in the last step
+  Backlog backlog;
 
   // What the next node holds of its bytes, and what left there. While it holds any, pauses limit this link.
   double held = 0;
@@ -89,6 +92,8 @@ struct Link {
   std::uint32_t unsettled = 0;
   Time since;  // in an ideal network: when `queued` was true
 
+  Time tail_left = never;  // when the last byte of a message last left for its host
+  double tied_tails = 0;   // others that left then
   double marks_all_from = boundless;
   double mark_probability = 0;
   double drops_from = boundless;

@@ -93,6 +93,22 @@ void Fluid::resume(FlowId id) {
   enter(id);
 }
 
+// A `cluster` switch moves it while it sends.
+void Fluid::on_learnt(FlowId id) {
+  Flow& flow = flows[id];
+  if (!flow.is_on_links || !flow.is_sending() || now() - flow.opened < flow.way.placed_after) return;
+  flow.request.is_learnt = true;
+  Way way;
+  router.find(flow.request, way);
+  flow.way.placed_after = never;
+  if (std::ranges::equal(way.hops, flow.way.hops, {}, &Hop::link, &Hop::link)) return;
+  if (flow.group != no_id) catch_up(flow.group);
+  if (!flow.is_on_links || !flow.is_sending()) return;
+  suspend(id);
+  flow.last_active = {};
+  resume(id);
+}
+
 void Fluid::block(FlowId id) {
   Flow& flow = flows[id];
   const HostId from = flow.request.header.src;

@@ -1,6 +1,7 @@
 #include "flow/fluid/router.hpp"
 
 #include <algorithm>
+#include <cmath>
 
 #include "fabric/profile.hpp"
 #include "fabric/routing/udp_ports.hpp"
@@ -42,7 +43,7 @@ Router::Router(const Model& model, NetworkView view, std::uint64_t draw, Links& 
       fabric_(model.fabric),
       view_(view),
       links_(links),
-      random_(key_of(fabric_.seed, purpose("ways"), draw)) {
+      dice_seed_(draw == 0 ? fabric_.seed : key_of(fabric_.seed, draw)) {
   if (view != NetworkView::real) return;
   routes_.assign(fabric_.node_count(), &fabric_.routes);
   live_ = live_ports(fabric_);
@@ -139,36 +140,48 @@ double Router::load_toward(PortId port, const Request& request, bool looks_ahead
 PortId Router::placed(NodeId node, const Request& request, std::span<const PortIndex> members, Way& way) {
   const BalanceSettings* balance = fabric_.is_host(node) ? nullptr : &fabric_.settings(node).balance;
   const BalanceMode mode = balance == nullptr || members.size() == 1 ? BalanceMode::ecmp : balance->mode;
-  const bool clusters = mode == BalanceMode::cluster && request.is_rdma;
-  if (clusters && !request.is_learnt) way.keeps_for = Time{};
-  if (clusters ? !request.is_learnt
-               : mode != BalanceMode::flow && mode != BalanceMode::flowlet && mode != BalanceMode::path_aware)
+  if (mode == BalanceMode::cluster && request.is_rdma) {
+    way.keeps_for = std::min(way.keeps_for, request.is_learnt ? balance->ageing : Time{});
+    if (request.is_learnt) return clustered(node, request.header, members);
+    way.placed_after = std::min(way.placed_after, balance->learn);
+  }
+  if (mode != BalanceMode::flow && mode != BalanceMode::flowlet && mode != BalanceMode::path_aware)
     return hashed(node, request.header, members);
-  way.keeps_for =
-      std::min(way.keeps_for, clusters || mode == BalanceMode::flow ? balance->ageing : balance->flowlet_gap);
+  way.keeps_for = std::min(way.keeps_for, mode == BalanceMode::flow ? balance->ageing : balance->flowlet_gap);
+  const PortId first = fabric_.nodes[node].first_port;
+  const Dice dice = dice_at(node, request.header);
+  return first + std::ranges::min(members, {}, [&](PortIndex member) {
+           constexpr double finest = 1e-9;
+           const double load = load_toward(first + member, request, mode == BalanceMode::path_aware);
+           return std::pair(std::floor(load / finest + 0.5), dice.for_link(request.psn, member));
+         });
+}
 
-  const std::uint64_t class_id = fabric_.routes.destinations()[request.header.dst].class_id;
+// A connection is placed once, however many flows stand for it.
+PortId Router::clustered(NodeId node, const FlowHeader& header, std::span<const PortIndex> members) {
+  const PortId first = fabric_.nodes[node].first_port;
+  const std::uint64_t class_id = fabric_.routes.destinations()[header.dst].class_id;
   const auto with_class = [&](PortId port) { return (class_id + 1) << 32 | port; };
-  const auto cost = [&](PortId port) {
-    return clusters ? 1e6 * clustered_[with_class(port)] + clustered_[port]
-                    : load_toward(port, request, mode == BalanceMode::path_aware);
+  const auto count = [&](PortId port, int change) {
+    clustered_[with_class(port)] += change;
+    clustered_[port] += change;
   };
-  PortId best = clusters ? hashed(node, request.header, members) : no_id;
-  double least = clusters ? cost(best) : boundless;
-  std::uint64_t ties = 0;
+  const auto cost = [&](PortId port) {
+    const int peers = clustered_[with_class(port)];
+    return std::pair(peers, clustered_[port]);
+  };
+  const std::uint64_t key = key_of(node, header.src, header.dst, header.entropy) >> 1;
+  if (const PortId* known = placements_.find(key)) {
+    if (std::ranges::count(members, *known - first) > 0) return *known;
+    count(*known, -1);
+  }
+  PortId best = hashed(node, header, members);
   for (std::size_t i = 0; i < members.size(); ++i) {
-    const PortId port = fabric_.nodes[node].first_port + members[(node + class_id + i) % members.size()];
-    const double own = cost(port);
-    if (own > least + 1e-9) continue;
-    ties = own < least - 1e-9 ? 1 : ties + 1;
-    if (clusters ? own < least : random_.below(ties) == 0) best = port;
-    least = own;
+    const PortId port = first + members[(node + class_id + i) % members.size()];
+    if (cost(port) < cost(best)) best = port;
   }
-  if (clusters) {
-    ++clustered_[with_class(best)];
-    ++clustered_[best];
-  }
-  return best;
+  count(best, 1);
+  return placements_[key] = best;
 }
 
 // Over live links, by some or by all of the routes that the switches have now.
@@ -278,6 +291,8 @@ void Router::measure(Way& way) const {
   const bool asks = !fabric_.is_host(first) && fabric_.settings(first).balance.mode == BalanceMode::cell;
   for (std::size_t i = 1; asks && i + 1 < ports_.size(); ++i)
     way.flight += 2 * (fabric_.ports[ports_[i]].delay + fabric_.profile(fabric_.ports[ports_[i]].peer).latency);
+  if (!fabric_.is_host(first) && fabric_.settings(first).cnp.fast)
+    way.fast_cnp_interval = fabric_.settings(first).cnp.interval;
   way.forward_ps_per_byte -= slowest;  // the fluid spends that time itself
   for (const PortId id : way.back) {
     way.ack_time += fabric_.ports[id].delay + fabric_.profile(fabric_.ports[id].peer).latency +

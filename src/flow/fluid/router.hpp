@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "core/flat_table.hpp"
-#include "core/random.hpp"
+#include "fabric/routing/dice.hpp"
 #include "fabric/routing/group_hash.hpp"
 #include "flow/fluid/links.hpp"
 #include "model/model.hpp"
@@ -20,9 +20,11 @@ struct Way {
   double forward_ps_per_byte = 0;  // what storing and forwarding adds for the last frame
   double slowest = boundless;      // the rate of its slowest link, without faults
   Time ack_time;
-  Time keeps_for = never;  // the silence after which a balancer chooses again
-  double dead_share = 0;   // of the paths that a multipath sender has to try
-  bool is_open = false;    // both ways, over live links
+  Time keeps_for = never;     // the silence after which a balancer chooses again
+  double dead_share = 0;      // of the paths that a multipath sender has to try
+  Time placed_after = never;  // the age at which a `cluster` switch moves it
+  Time fast_cnp_interval;     // if its first switch sends CNPs itself
+  bool is_open = false;       // both ways, over live links
   bool is_sprayed = false;
   bool is_tiered = true;  // it goes up and then down
 };
@@ -37,14 +39,17 @@ class Router {
     bool is_learnt = true;      // it has been sending long enough for a `cluster` switch to place it
     bool is_multipath = false;  // the sender sprays it over all planes and paths
     Transport transport = Transport::roce;
+    std::uint32_t psn = 0;  // of its next packet
   };
 
-  Router(const Model& model, NetworkView view, std::uint64_t draw, Links& links);
+  Router(const Model& model, NetworkView view, std::uint64_t draw, Links& links);  // draw 0 has the seed's own dice
 
   void find(const Request& request, Way& way);
   bool has_route(const FlowHeader& header);  // as its host sees it
 
   bool is_usable(const Request& request, const Way& way);  // every switch still has it among its next hops
+
+  Dice dice_at(NodeId node, const FlowHeader& header) const { return {Dice::key_for(dice_seed_, node), header}; }
 
   void forget_ways();
   void set_live(PortId port, bool live);
@@ -65,6 +70,7 @@ class Router {
   PortId hashed(NodeId node, const FlowHeader& header, std::span<const PortIndex> members);
   bool trace(const FlowHeader& header, std::vector<PortId>& ports);
   PortId placed(NodeId node, const Request& request, std::span<const PortIndex> members, Way& way);
+  PortId clustered(NodeId node, const FlowHeader& header, std::span<const PortIndex> members);
   double load_toward(PortId port, const Request& request, bool looks_ahead);
   bool leads_to(NodeId node, HostId to, bool by_all, std::size_t depth = 0);
   bool sprays(NodeId node, const Request& request) const;
@@ -83,8 +89,9 @@ class Router {
   std::vector<bool> is_plain_;
   std::unordered_map<NodeId, GroupHash> group_hashes_;
   std::unordered_map<std::uint64_t, Spread> spreads_;
-  FlatTable<int> clustered_;  // flows that `cluster` has placed, by port and by port and class
-  Random random_;
+  FlatTable<int> clustered_;      // flows that `cluster` has placed, by port and by port and class
+  FlatTable<PortId> placements_;  // of `cluster`, by switch and connection
+  std::uint64_t dice_seed_;
   std::uint32_t epoch_ = 1;
   std::vector<PortIndex> members_;
   std::vector<PortId> ports_;

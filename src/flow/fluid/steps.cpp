@@ -1,5 +1,4 @@
-// One step of a group. Flows offer bytes, and the links pass them on, tier by tier. A link passes the same fraction of
-// every flow's bytes; only the last byte of a message waits its turn.
+// One step of a group. Flows offer bytes, and the links pass them on, tier by tier.
 #include <algorithm>
 #include <array>
 
@@ -24,7 +23,7 @@ double marked_share(const Link& link) {
 }
 
 double waiting_at(const Link& link) {
-  double sum = 0;
+  double sum = link.backlog.bytes();
   for (const Link::Crossing& crossing : link.crossings) sum += crossing.hop->bytes;
   return sum;
 }
@@ -41,6 +40,7 @@ double Fluid::offer(Flow& flow, Time from, double span) {
   if (flow.since > from) span = in_ps(now() - flow.since);
   double bytes = std::min(flow.allowed * span + flow.carry, std::min(flow.line, flow.limit) * span);
   flow.carry = std::min(flow.allowed * span + flow.carry - std::max(bytes, 0.0), std::max(flow.carry, 0.0));
+  const double paced = bytes;
   if (flow.window != boundless)
     bytes = std::min(
         bytes, (flow.window - flow.queued) * span / std::max(flow.round_trip_ps, span * (flow.queued > 0 ? 1 : 0)));
@@ -56,6 +56,13 @@ double Fluid::offer(Flow& flow, Time from, double span) {
     if (flow.queued > 0) bytes = std::min(bytes, tie.window - flow.queued + flow.arrival_rate * span);
   }
   flow.rate = std::max(bytes, 0.0) / span;
+  // A pace puts gaps between packets, and none after the last.
+  const double short_by = flow.posted - flow.sent - bytes;
+  if (bytes == paced && short_by > 0 && short_by <= flow.frame * (1 - flow.allowed / flow.line)) {
+    flow.carry -= short_by;
+    bytes += short_by;
+    flow.rate = bytes / span;
+  }
   return std::clamp(bytes, 0.0, flow.posted - flow.sent);
 }
 
@@ -139,7 +146,8 @@ void Fluid::serve_queue(Link& link, double room, double span) {
   const double waiting = waiting_at(link);
   link.service = room / span;
   link.queued_before = link.queued;
-  if (waiting <= room * (1 + 1e-9) && link.queued == 0) {
+  link.marking = 0;
+  if (waiting <= room * (1 + 1e-9) && link.queued == 0 && link.backlog.bytes() == 0) {
     for (const Link::Crossing& crossing : link.crossings) {
       Hop* hop = crossing.hop;
       hop[1].bytes += std::exchange(hop->bytes, 0);
@@ -154,20 +162,28 @@ void Fluid::serve_queue(Link& link, double room, double span) {
   link.pace += (link.service - link.pace) * span / (span + averaged_ps);
   link.queued = waiting - room > no_bytes ? waiting - room : 0;
   link.departed += link.passed = waiting - link.queued;
-  const double fraction = link.queued == 0 ? 1 : room / waiting, marks = marked_share(link);
+  link.marking = marked_share(link);
+  const double early = link.marks_on_enqueue ? link.marking : 0, late = link.marking - early;
   double marked = 0;
+  loads_.clear();
   for (const Link::Crossing& crossing : link.crossings) {
     Hop* hop = crossing.hop;
-    const double early =
-        link.marks_on_enqueue ? std::min(marks * std::max(hop->bytes - hop->kept, 0.0), hop->bytes - hop->marked) : 0;
-    const double out = hop->bytes * fraction, out_marked = (hop->marked + early) * fraction;
-    const double late = link.marks_on_enqueue ? 0 : marks * (out - out_marked);
-    hop->bytes -= out;
-    hop->marked += early - out_marked;
-    hop->kept = static_cast<float>(hop->bytes);
-    hop[1].bytes += out;
-    hop[1].marked += out_marked + late;
-    marked += early + late;
+    const double fresh = early * (hop->bytes - hop->marked);
+    loads_.push_back({std::exchange(hop->bytes, 0), std::exchange(hop->marked, 0) + fresh});
+    marked += fresh;
+  }
+  if (has_qcn_ && link.kind == Link::Kind::queue) sample_for_qcn(link, span);
+  link.backlog.push(loads_);
+  std::ranges::fill(loads_, Load{});
+  link.backlog.pop(link.queued == 0 ? boundless : room, loads_);
+  for (std::size_t place = 0; place < loads_.size(); ++place) {
+    Hop* hop = link.crossings[place].hop;
+    const Load& out = loads_[place];
+    const double fresh = late * (out.bytes - out.marked);
+    hop->kept = static_cast<float>(link.backlog.bytes_of(place));
+    hop[1].bytes += out.bytes;
+    hop[1].marked += out.marked + fresh;
+    marked += fresh;
   }
   link.marked += marked;
   link.waited += (link.queued_before + link.queued) / 2 * span;
@@ -263,6 +279,16 @@ void Fluid::note_blur(const Work& work, const FlowGroup& group) {
   blurs[work.notice.entry].unsure_ps += std::max(by_pauses, std::min(group.flight_spread, age - work.size / flow.line));
 }
 
+// Last packets leave one after another. If they left together, like flows would stay in step for ever, which real ones
+// soon cease to be.
+Time Fluid::sooner_for_ties(const FlowGroup::Tail& tail) {
+  const Work& work = works[tail.work];
+  const Flow& flow = flows[work.flow];
+  Link& last = links[flow.hops().back().link];
+  last.tied_tails = std::exchange(last.tail_left, tail.at) == tail.at ? last.tied_tails + 1 : 0;
+  return time_of_ps(last.tied_tails * std::min(flow.frame, work.size) / std::max(last.capacity, flow.line));
+}
+
 void Fluid::move_tails(FlowGroup& group, Time from, double span) {
   std::size_t kept = 0;
   for (FlowGroup::Tail tail : group.tails) {
@@ -288,7 +314,7 @@ void Fluid::move_tails(FlowGroup& group, Time from, double span) {
     } else {
       --flow.tails;
       note_blur(works[tail.work], group);
-      deliver(tail.work, tail.at);
+      deliver(tail.work, tail.at - sooner_for_ties(tail));
     }
   }
   group.tails.resize(kept);
@@ -331,7 +357,7 @@ bool Fluid::step(std::uint32_t id) {
   for (const FlowId each : group.flows) {
     account(each, group, from);
     is_calm = is_calm && !has_queue && !is_restless(flows[each]) && !is_in_broken_chain(flows[each]) &&
-              flows[each].queued < no_bytes;
+              flows[each].queued < no_bytes && flows[each].since <= now();
   }
   if (!group.tails.empty()) move_tails(group, from, span);
   for (const FlowId each : leaving_) {

@@ -2,7 +2,8 @@
 
 #include <cstdint>
 
-#include "core/random.hpp"
+#include "fabric/routing/dice.hpp"
+#include "wire/packet.hpp"
 
 namespace nodrop {
 
@@ -16,8 +17,15 @@ struct Marker {
   Marker(std::int64_t from, std::int64_t to, double probability)
       : min(from), max(to), slope(to > from ? probability / static_cast<double>(to - from) : 0) {}
 
+  double chance(std::int64_t queued) const { return slope * static_cast<double>(queued - min); }
+
+  bool picks(std::int64_t queued, const Packet& packet, std::uint64_t dice_key) const {
+    return queued > min && (queued > max || Dice(dice_key, packet).for_mark(packet.psn) < chance(queued));
+  }
+
+  // For a drop, since a packet that is resent must not meet the same luck.
   bool picks(std::int64_t queued, Random& random) const {
-    return queued > min && (queued > max || random.chance(slope * static_cast<double>(queued - min)));
+    return queued > min && (queued > max || random.chance(chance(queued)));
   }
 };
 

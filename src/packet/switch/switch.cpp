@@ -104,7 +104,8 @@ void Switch::mark(QueuedPacket& cell) {
 
 void Switch::enqueue(QueuedPacket& cell) {
   EgressQueue& queue = egress(cell.out, cell.priority());
-  if (queue.marks_on_enqueue && cell.packet.ecn() == Ecn::capable && queue.marker.picks(queue.queued, random_))
+  if (queue.marks_on_enqueue && cell.packet.ecn() == Ecn::capable &&
+      queue.marker.picks(queue.queued, cell.packet, dice_key_))
     mark(cell);
   push(context_, cell, cell.queue >= priority_count ? queue.express : queue.cells, queue, ports_[cell.out],
        cell.priority());
@@ -118,7 +119,8 @@ void Switch::enqueue(QueuedPacket& cell) {
   const Lane& used = lanes_[priority];
   EgressQueue& queue = used.egress[cell.out];
   if (!charge_now(cell, pooled_lanes_.has(priority) ? nullptr : &used.ingress[cell.in], queue)) return;
-  if (queue.marks_on_enqueue && cell.packet.ecn() == Ecn::capable && queue.marker.picks(queue.queued, random_))
+  if (queue.marks_on_enqueue && cell.packet.ecn() == Ecn::capable &&
+      queue.marker.picks(queue.queued, cell.packet, dice_key_))
     mark(cell);
   push(context_, cell, queue.cells, queue, ports_[cell.out], priority);
   queue.peak = std::max(queue.peak, queue.queued);
@@ -139,7 +141,8 @@ void Switch::depart(QueuedPacket& cell) {
   Transceiver& port = ports_[cell.out];
   port.wake_pending = true;
   EgressQueue& queue = egress(cell.out, cell.priority());
-  if (!queue.marks_on_enqueue && cell.packet.ecn() == Ecn::capable && queue.marker.picks(queue.queued, random_))
+  if (!queue.marks_on_enqueue && cell.packet.ecn() == Ecn::capable &&
+      queue.marker.picks(queue.queued, cell.packet, dice_key_))
     mark(cell);
   for (const auto& mechanism : mechanisms_) mechanism->on_departure(cell);
   count_frame(queue, cell.packet);
@@ -192,7 +195,7 @@ void Switch::serve(PortIndex index) {
       release_now(cell, served);
     }
     if (queue.queued > queue.calm && !queue.marks_on_enqueue && cell.packet.ecn() == Ecn::capable &&
-        queue.marker.picks(queue.queued, random_)) {
+        queue.marker.picks(queue.queued, cell.packet, dice_key_)) {
       mark(cell);
     }
     const std::int64_t is_data = cell.packet.kind == Kind::data ? 1 : 0;

@@ -67,6 +67,7 @@ class Switch final : public Actor {
   Time now() const { return context_.now(); }
   Workspace& workspace() { return workspace_; }
   Random& random() { return random_; }
+  std::uint64_t dice_key() const { return dice_key_; }
   const FlowHash& hash() const { return hash_; }
   const SharedBuffer& buffer() const { return buffer_; }
 
@@ -170,6 +171,7 @@ class Switch final : public Actor {
   FlowHash hash_;
   SharedBuffer buffer_;
   Random random_;
+  std::uint64_t dice_key_;
   PrioritySet open_lanes_;
   PrioritySet pooled_lanes_;       // lossy on every port, and without reserves
   bool is_plain_ = true;           // no mechanisms, source routes or faults, and its ports class alike

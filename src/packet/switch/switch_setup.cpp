@@ -18,6 +18,7 @@ Switch::Switch(const Fabric& fabric, NodeId node, const SwitchingPlan& plan, std
       hash_(fabric, node),
       buffer_(fabric.buffer(node), fabric.settings(node).cell),
       random_(key_of(fabric.seed, purpose("switch"), node)),
+      dice_key_(Dice::key_for(fabric.seed, node)),
       fabric_(fabric),
       plan_(plan),
       node_(node) {

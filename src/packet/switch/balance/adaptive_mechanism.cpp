@@ -16,7 +16,7 @@ class Adaptive final : public Balancer {
   PortIndex choose(QueuedPacket& cell, Members members) override {
     if (!is_rdma_data(cell.packet)) return hashed(cell.packet, members);
     ++actions;
-    return cheapest(members, [&](PortIndex index) {
+    return cheapest(cell.packet, members, [&](PortIndex index) {
       const Transceiver& port = switch_.port(index);
       const std::int64_t steps = port.backlog == 0 ? 0 : switch_.queued(index) / settings_.queue_step.count;
       return std::pair(port.is_stopped(cell.queue), steps);

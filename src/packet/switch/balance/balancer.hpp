@@ -32,16 +32,15 @@ class Balancer : public Mechanism {
 
   // The member of least cost. Ties fall at random, or flows that start together would all take one link.
   template <class Cost>
-  PortIndex cheapest(Members members, Cost cost) {
+  PortIndex cheapest(const Packet& packet, Members members, Cost cost) {
+    const Dice dice(switch_.dice_key(), packet);
     PortIndex best = members[0];
-    auto least = cost(best);
-    std::uint64_t ties = 1;
+    auto least = std::pair(cost(best), dice.for_link(packet.psn, best));
     for (const PortIndex port : members.subspan(1)) {
-      const auto own = cost(port);
+      const auto own = std::pair(cost(port), dice.for_link(packet.psn, port));
       if (least < own) continue;
-      ties = own < least ? 1 : ties + 1;
       least = own;
-      if (ties == 1 || switch_.random().below(ties) == 0) best = port;
+      best = port;
     }
     return best;
   }

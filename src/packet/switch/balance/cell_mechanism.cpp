@@ -174,7 +174,8 @@ class ScheduledFabric final : public Balancer {
   }
 
   void mark_by_depth(const Voq& voq, QueuedPacket& cell) {
-    if (switch_.egress(cell.out, cell.priority()).marker.picks(voq.charged, switch_.random())) switch_.mark(cell);
+    if (switch_.egress(cell.out, cell.priority()).marker.picks(voq.charged, cell.packet, switch_.dice_key()))
+      switch_.mark(cell);
   }
 
   void ask(Voq& voq, FabricMessage::Type type) {

@@ -106,7 +106,7 @@ class PathAware final : public LoadBalancer {
     }
     pass_on(cell, switch_.routes().hops(switch_.id(), class_id), [&](Members members) {
       const PortIndex port = settings_.mode == BalanceMode::path_aware
-                                 ? best_toward(cell.packet.dst, probe.data_priority(), members)
+                                 ? best_toward(cell.packet, probe.data_priority(), members)
                                  : members[switch_.random().below(members.size())];
       probe.worst_load() = std::max<std::int64_t>(probe.worst_load(), load(port, probe.data_priority()));
       probe.queueing_ns() += in_ns(queue_delay(port));
@@ -130,14 +130,14 @@ class PathAware final : public LoadBalancer {
   }
 
   PortIndex best(const QueuedPacket& cell, Members members) override {
-    return best_toward(cell.packet.dst, cell.priority(), members);
+    return best_toward(cell.packet, cell.priority(), members);
   }
 
-  PortIndex best_toward(HostId host, int priority, Members members) {
+  PortIndex best_toward(const Packet& packet, int priority, Members members) {
     constexpr Time delay_step = 1_us;
     const Time now = switch_.now(), shelf_life = 3 * settings_.probe_period;
-    Target& target = target_of(host);
-    return cheapest(members, [&](PortIndex port) {
+    Target& target = target_of(packet.dst);
+    return cheapest(packet, members, [&](PortIndex port) {
       const Path& path = target.paths[port];
       const bool is_silent = now - path.unanswered_since > shelf_life + 2 * path.length;
       const bool is_fresh = now - path.heard <= shelf_life;

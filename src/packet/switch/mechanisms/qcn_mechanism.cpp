@@ -1,6 +1,6 @@
-// The congestion point of QCN (802.1Qau), with the defaults of IEEE8021-CN-MIB. Real QCN stops at a router; this one is
-// addressed like a CNP and crosses any fabric.
+// QCN's feedback. Real QCN stops at a router; this one is addressed like a CNP and crosses any fabric.
 #include "core/flat_table.hpp"
+#include "fabric/qcn_point.hpp"
 #include "packet/switch/mechanisms/shared.hpp"
 
 namespace nodrop {
@@ -14,17 +14,10 @@ class QcnSampler final : public Mechanism {
 
   bool on_routed(QueuedPacket& cell) override {
     if (cell.packet.kind != Kind::data || !cell.packet.has(Packet::wants_feedback)) return true;
-    Queue& state = queues_[lane_key(cell.out, cell.priority())];
-    if ((state.until_sample -= cell.packet.bytes) > 0) return true;
-
-    const QcnSettings& qcn = switch_.settings().qcn;
-    const std::int64_t set_point =
-        qcn.set_point.value_or((2600_B).scaled(gbps(switch_.port(cell.out).speed())) + 1_B).count;
-    const std::int64_t queued = switch_.egress(cell.out, cell.priority()).queued;
-    const std::int64_t excess = queued - set_point + qcn.weight * (queued - std::exchange(state.last_queued, queued));
-    const std::int64_t strength = std::clamp<std::int64_t>(64 * excess / (set_point * (2 * qcn.weight + 1)), 0, 63);
-    // A congested queue is sampled up to eight times as often, and jitter keeps flows from hiding between samples.
-    state.until_sample = (qcn.sample / (1 + strength / 8)).scaled(0.85 + 0.3 * switch_.random().uniform()).count;
+    QcnPoint& point = points_[lane_key(cell.out, cell.priority())];
+    if ((point.until_sample -= cell.packet.bytes) > 0) return true;
+    const int strength = point.sample(switch_.settings().qcn, switch_.port(cell.out).speed(),
+                                      switch_.egress(cell.out, cell.priority()).queued, switch_.random().uniform());
     if (strength == 0) return true;
     ++actions;
     notify_sender(switch_, cell.packet, Kind::feedback, strength);
@@ -32,12 +25,7 @@ class QcnSampler final : public Mechanism {
   }
 
  private:
-  struct Queue {
-    std::int64_t until_sample = 0;
-    std::int64_t last_queued = 0;
-  };
-
-  FlatTable<Queue> queues_;
+  FlatTable<QcnPoint> points_;
 };
 
 }  // namespace

@@ -1,0 +1,31 @@
+#pragma once
+
+#include "core/random.hpp"
+#include "fabric/routing/flow_header.hpp"
+
+namespace nodrop {
+
+// What chance has in store for one connection at one switch. A roll follows from the seed and the packet, not from the
+// rolls before it, so both engines, and two settings under one seed, meet the same luck.
+class Dice {
+ public:
+  static constexpr std::uint64_t key_for(std::uint64_t seed, NodeId node) {
+    return key_of(seed, purpose("dice"), node);
+  }
+
+  constexpr Dice(std::uint64_t switch_key, const FlowHeader& flow)
+      : key_(mix(mix(switch_key + (std::uint64_t{flow.src} << 32 | flow.dst)) + flow.entropy)) {}
+
+  // In [0, 1). The packet is marked if this is below RED's probability.
+  constexpr double for_mark(std::uint32_t psn) const { return Random(key_ + psn * golden_gamma).uniform(); }
+
+  // Among links that are equally good for this packet, the one with the lowest roll is taken.
+  constexpr std::uint64_t for_link(std::uint32_t psn, PortIndex port) const {
+    return mix(~key_ + (std::uint64_t{psn} << 16 | port) * golden_gamma);
+  }
+
+ private:
+  std::uint64_t key_;
+};
+
+}  // namespace nodrop
