@@ -113,6 +113,7 @@ std::string text_of(Doubt doubt, const std::string& link) {
     case Doubt::outage:
       return "packets from " + link + " are lost to a failure, and one timeout more or less would matter";
     case Doubt::needless_timeouts: return "packets wait at " + link + " for longer than nic.timeout";
+    case Doubt::short_window: return "nic.window makes " + link + " send in bursts, which meet others";
     case Doubt::priced_pauses: return "pauses spread among thousands of long flows, as at " + link;
   }
   return "";
@@ -142,6 +143,9 @@ std::vector<Unmodelled> unmodelled_in(const Model& model) {
   for (const auto& profile : fabric.profiles) {
     if (!profile->settings || !seen.insert(profile.get()).second) continue;
     add_switch_gaps(*profile->settings, gaps);
+    gaps.under_congestion(has_slow_link && fabric.transports.uses(Transport::roce) &&
+                              profile->settings->balance.mode == BalanceMode::spray,
+                          "the resending of packets that are sprayed over a slow link");
     gaps.always(profile->flow_control == FlowControl::credit && fabric.transports.has_trimming(),
                 "UET or MRC over credit-based flow control");
     for (const QueueProfile& queue : profile->queues) {

@@ -83,7 +83,7 @@ void Fluid::find_way(FlowId id, double coming) {
   if (flow.epoch == router.epoch() && now() - flow.last_active <= flow.way.keeps_for) return;
   if (flow.epoch != 0) count_up(flow);
   flow.epoch = router.epoch();
-  flow.last_active = now();
+  flow.last_active = flow.request.at = now();
   const HostId from = flow.request.header.src;
   const PortId port = fabric_.nodes[from].first_port;
   const NodeId first = fabric_.nodes[from].port_count > 0 ? fabric_.peer_node(port) : no_id;

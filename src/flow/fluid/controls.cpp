@@ -100,6 +100,17 @@ void Fluid::follow_marks(Flow& flow, double packets, double marks, Time from) {
   }
 }
 
+// Behind the data that goes their way. Those of a multipath transport have a class of their own.
+double Fluid::wait_of_acks(const Flow& flow) const {
+  double wait_ps = 0;
+  if (flow.request.is_multipath) return wait_ps;
+  for (const PortId port : flow.way.back) {
+    const LinkId id = links.find(port, flow.request.priority);
+    if (id != no_id && links[id].queued > 0) wait_ps += links[id].queued / std::max(links[id].pace, flow.line / 100);
+  }
+  return wait_ps;
+}
+
 // A control that counts marks gets an ACK for each packet, and any other one for each step.
 void Fluid::follow_acks(Flow& flow, double packets, double marks) {
   const auto count = static_cast<std::int64_t>(flow.unacknowledged += packets);
@@ -121,6 +132,7 @@ void Fluid::follow_acks(Flow& flow, double packets, double marks) {
                            static_cast<std::uint32_t>(std::max(link.capacity * 8e6, 1.0)), link.port};
   }
   const Dice dice = dice_of(flow);
+  round_trip += flow.ack_wait_ps;
   const std::int64_t acks = (flags & Packet::echo) != 0 ? count : 1;
   const double marked_share = flow.unechoed / static_cast<double>(count);
   for (std::int64_t left = acks; left > 0; --left) {
@@ -133,8 +145,10 @@ void Fluid::follow_acks(Flow& flow, double packets, double marks) {
                    .next = flow.acknowledged + in_flight,
                    .hops = std::span(records).first(recorded)};
     if (left == 1 && now() >= flow.round_ends) {
-      facts.round = time_of_ps(round_trip);
-      flow.round_ends = std::max(flow.round_ends, now() - flow.step) + *facts.round;
+      // The packet that is timed finds the queues as they are when it leaves, and tells of them a round trip later.
+      const Time next = time_of_ps(round_trip), timed = std::exchange(flow.timed_round, next);
+      facts.round = timed == Time{} || flow.request.is_multipath ? next : timed;
+      flow.round_ends = std::max(flow.round_ends, now() - flow.step) + next;
     }
     flow.control->on_ack(facts);
   }

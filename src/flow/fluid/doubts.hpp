@@ -16,6 +16,7 @@ enum class Doubt : std::uint8_t {
   outage,
   needless_timeouts,
   priced_pauses,
+  short_window,
 };
 
 constexpr bool may_drop(Doubt doubt) {

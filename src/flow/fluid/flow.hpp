@@ -84,6 +84,8 @@ struct Flow {
   Time cnp_interval;
   Time next_cnp;
   Time round_ends;
+  Time timed_round;
+  double ack_wait_ps = 0;     // if it has a window, or follows ACKs
   double unacknowledged = 0;  // fractions of packets, for a control that follows ACKs
   double unechoed = 0;
   std::int64_t acknowledged = 0;

@@ -52,6 +52,9 @@ void Fluid::enter(FlowId id) {
     hop.place = link.crossings.size();
     link.crossings.push_back({&hop, id});
     link.peak += flow.line;
+    if (link.crossings.size() > 1 && !flow.algorithm->follows_acks && flow.window < flow.line * flow.round_trip_ps &&
+        flow.epoch != no_id)
+      doubts.try_emplace(Doubt::short_window, links[flow.way.hops.front().link].port);
   }
 }
 

@@ -148,6 +148,7 @@ class Fluid {
   bool is_long(const Flow& flow) const;
   bool must_close(FlowGroup& group) const;
   void look_at_gear(std::uint32_t id);
+  void even_out_rings(std::span<const FlowId> ids, std::vector<double>& rates) const;
   void start_pricing(std::uint32_t id);
   void set_gear(FlowGroup& group, Gear gear);
   void thaw(Flow& flow);
@@ -180,6 +181,7 @@ class Fluid {
   void notify(Flow& flow, Time from, Time at, int strength, double loop_share);
   Dice dice_of(const Flow& flow) const;
   void follow_marks(Flow& flow, double packets, double marks, Time from);
+  double wait_of_acks(const Flow& flow) const;
   void follow_acks(Flow& flow, double packets, double marks);
   void sample_for_qcn(const Link& link, double span);
   bool is_restless(const Flow& flow) const;

@@ -66,7 +66,7 @@ void Fluid::look_at_gear(std::uint32_t id) {
       has_prices && is_large(group) &&
       static_cast<double>(std::ranges::count_if(group.flows, has_settled)) >= long_share_of_large * count;
   const double intervals = std::clamp(settling * flows_that_settle_fully / weight_of(group),
-                                      has_prices ? least_settling : least_measuring, settling);
+                                      has_prices ? least_settling : least_measuring, (has_prices ? 4 : 1) * settling);
   const Time interval = std::max(flows[group.flows.front()].cnp_interval, 10_us);
   const Time wait = is_warm ? Time{} : interval.scaled(intervals);
   group.next_look = now() + std::max(wait / 4, interval);
@@ -95,6 +95,25 @@ void Fluid::look_at_gear(std::uint32_t id) {
   for (const FlowId flow : group.flows) flows[flow].measured_from = flows[flow].sent - flows[flow].queued;
 }
 
+// The edges of a ring gain and lose their leads by turns, so the slowest of a short time is slower than the ring.
+void Fluid::even_out_rings(std::span<const FlowId> ids, std::vector<double>& rates) const {
+  struct Sum {
+    double rate = 0, size = 0;
+  };
+  std::map<std::uint32_t, Sum> rings;
+  for (std::size_t i = 0; i < ids.size(); ++i) {
+    const Flow& flow = flows[ids[i]];
+    if (flow.chain == no_id || chains_[flow.chain].has_sources) continue;
+    rings[flow.chain].rate += rates[i];
+    rings[flow.chain].size += chains_[flow.chain].ties[flow.tie].size;
+  }
+  for (std::size_t i = 0; i < ids.size(); ++i) {
+    const Flow& flow = flows[ids[i]];
+    if (const auto ring = rings.find(flow.chain); ring != rings.end())
+      rates[i] = ring->second.rate / ring->second.size * chains_[flow.chain].ties[flow.tie].size;
+  }
+}
+
 void Fluid::start_pricing(std::uint32_t id) {
   constexpr double paused_share_that_matters = 0.05;
   FlowGroup& group = groups_[id];
@@ -109,6 +128,7 @@ void Fluid::start_pricing(std::uint32_t id) {
   measured.reserve(group.flows.size());
   for (const FlowId each : group.flows)
     measured.push_back((flows[each].sent - flows[each].queued - flows[each].measured_from) / span);
+  if (is_measured) even_out_rings(group.flows, measured);
   if (is_measured) keep_in_step(group.flows, measured);
   if (!has_prices && is_measured && std::ranges::min(measured) <= 0) return;
   if (is_paused && !has_prices && is_large(group))

@@ -124,6 +124,14 @@ bool Router::is_usable(const Request& request, const Way& way) {
          trace({header.dst, header.src, header.qp, reply_entropy(header.entropy)}, ports_);
 }
 
+// The first data toward a leaf sets the probes off, so it cannot use their answers.
+bool Router::has_probed(NodeId node, const Request& request) {
+  const std::uint64_t key = std::uint64_t{node} << 32 | fabric_.routes.destinations()[request.header.dst].class_id;
+  if (const Time* since = probed_since_.find(key)) return *since < request.at;
+  probed_since_[key] = request.at;
+  return false;
+}
+
 double Router::load_toward(PortId port, const Request& request, bool looks_ahead) {
   const LinkId id = links_.find(port, request.priority);
   const double own = id == no_id ? 0 : links_[id].peak / per_ps(links_.speed(port));
@@ -149,10 +157,11 @@ PortId Router::placed(NodeId node, const Request& request, std::span<const PortI
     return hashed(node, request.header, members);
   way.keeps_for = std::min(way.keeps_for, mode == BalanceMode::flow ? balance->ageing : balance->flowlet_gap);
   const PortId first = fabric_.nodes[node].first_port;
+  const bool looks_ahead = mode == BalanceMode::path_aware && has_probed(node, request);
   const Dice dice = dice_at(node, request.header);
   return first + std::ranges::min(members, {}, [&](PortIndex member) {
            constexpr double finest = 1e-9;
-           const double load = load_toward(first + member, request, mode == BalanceMode::path_aware);
+           const double load = load_toward(first + member, request, looks_ahead);
            return std::pair(std::floor(load / finest + 0.5), dice.for_link(request.psn, member));
          });
 }

@@ -40,6 +40,7 @@ class Router {
     bool is_multipath = false;  // the sender sprays it over all planes and paths
     Transport transport = Transport::roce;
     std::uint32_t psn = 0;  // of its next packet
+    Time at;
   };
 
   Router(const Model& model, NetworkView view, std::uint64_t draw, Links& links);  // draw 0 has the seed's own dice
@@ -71,6 +72,7 @@ class Router {
   bool trace(const FlowHeader& header, std::vector<PortId>& ports);
   PortId placed(NodeId node, const Request& request, std::span<const PortIndex> members, Way& way);
   PortId clustered(NodeId node, const FlowHeader& header, std::span<const PortIndex> members);
+  bool has_probed(NodeId node, const Request& request);
   double load_toward(PortId port, const Request& request, bool looks_ahead);
   bool leads_to(NodeId node, HostId to, bool by_all, std::size_t depth = 0);
   bool sprays(NodeId node, const Request& request) const;
@@ -91,6 +93,7 @@ class Router {
   std::unordered_map<std::uint64_t, Spread> spreads_;
   FlatTable<int> clustered_;      // flows that `cluster` has placed, by port and by port and class
   FlatTable<PortId> placements_;  // of `cluster`, by switch and connection
+  FlatTable<Time> probed_since_;  // by switch and class
   std::uint64_t dice_seed_;
   std::uint32_t epoch_ = 1;
   std::vector<PortIndex> members_;

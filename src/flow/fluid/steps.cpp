@@ -41,9 +41,11 @@ double Fluid::offer(Flow& flow, Time from, double span) {
   double bytes = std::min(flow.allowed * span + flow.carry, std::min(flow.line, flow.limit) * span);
   flow.carry = std::min(flow.allowed * span + flow.carry - std::max(bytes, 0.0), std::max(flow.carry, 0.0));
   const double paced = bytes;
-  if (flow.window != boundless)
-    bytes = std::min(
-        bytes, (flow.window - flow.queued) * span / std::max(flow.round_trip_ps, span * (flow.queued > 0 ? 1 : 0)));
+  if (flow.window != boundless || flow.algorithm->follows_acks) flow.ack_wait_ps = wait_of_acks(flow);
+  if (flow.window != boundless) {
+    const double round_trip = std::max(flow.round_trip_ps + flow.ack_wait_ps, flow.queued > 0 ? span : 0);
+    bytes = std::min(bytes, (flow.window - flow.queued) * span / round_trip);
+  }
   if (flow.chain != no_id) {
     const Chain& chain = chains_[flow.chain];
     const Chain::Tie& tie = chain.ties[flow.tie];
