@@ -124,7 +124,11 @@ double Links::pause_level(const Link& link) const {
   const NodeId node = fabric_.ports[ingress].node;
   if (fabric_.is_host(node)) return 0.75 * (fabric_.nic(node).receive_buffer / 1_B);  // it resumes at half
   const QueueProfile& queue = profile.queues[link.priority];
-  if (profile.flow_control == FlowControl::credit) return link.width * ((queue.reserve + queue.headroom) / 1_B);
+  if (profile.flow_control == FlowControl::credit) {
+    // Credits go back an eighth at a time, and some are on the cable, as credits or as data.
+    const double buffer = link.width * ((queue.reserve + queue.headroom) / 1_B);
+    return std::max(buffer * 15 / 16 - link.drain * 2 * in_ps(fabric_.ports[ingress].delay), buffer / 8);
+  }
   double level = queue.pause_at ? *queue.pause_at / 1_B : boundless;
   const double free = std::max(fabric_.buffer(node).shared / 1_B - buffered[node], 0.0);
   level = std::min(level, queue.alpha ? queue.reserve / 1_B + *queue.alpha * free : link.held / link.width + free);
