@@ -177,6 +177,10 @@ TEST(Doubts, WhatItDoesNotFollowIsNamed) {
   EXPECT_TRUE(names(by_flows(burst, {"switch.balance.mode=spray"}), "go-back-N"));
   EXPECT_TRUE(names(by_flows(burst, {"nic.cc=timely"}), "timely"));
   EXPECT_TRUE(names(by_flows(burst, {"nic.timeout=50us"}), "nic.timeout"));
+  EXPECT_TRUE(names(by_flows(burst, {"nic.window=40KB"}), "nic.window"));
+  EXPECT_TRUE(names(by_flows(burst + fault("slow-link", "link = ['leaf0', 'spine0']\nspeed = '10G'"),
+                             {"switch.balance.mode=spray", "nic.recovery=selective"}),
+                    "slow link"));
   EXPECT_TRUE(names(by_flows(burst + fault("loss", "probability = 0.01")), "loss"));
   EXPECT_TRUE(names(by_flows(star(3) + incast(2, 8'000'000), {"nic.cc=dcqcn", "topology.speed=200G"}), "chance"));
   EXPECT_EQ(doubt(by_flows(star(2) + flow("f", 0, 1, ten_megabytes), {"nic.cc=timely"})), "");

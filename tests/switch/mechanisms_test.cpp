@@ -41,8 +41,12 @@ TEST(Marker, RisesInAStraightLineAndThenJumps) {
   const Marker marker(1000, 5000, 0.2);
   Random random(1);
   for (const auto& [queued, share] : {std::pair(1000, 0.0), {3000, 0.1}, {5000, 0.2}, {5001, 1.0}}) {
-    int marks = 0;
-    for (int i = 0; i < 20'000; ++i) marks += marker.picks(queued, random) ? 1 : 0;
+    int marks = 0, drops = 0;
+    for (std::uint32_t psn = 0; psn < 20'000; ++psn) {
+      marks += marker.picks(queued, Packet{.psn = psn}, 1) ? 1 : 0;
+      drops += marker.picks(queued, random) ? 1 : 0;
+    }
+    EXPECT_NEAR(drops / 20'000.0, share, 0.01);
     EXPECT_NEAR(marks / 20'000.0, share, 0.01);
   }
 }
