@@ -21,6 +21,7 @@ class Pair:
     error: float
     doubted: bool
     same_counts: bool
+    is_followed: bool  # it met no setting that flows leave out, for which a run without a flag takes packets
 
 
 def job_error(exact: Summary, flows: Summary) -> float:
@@ -30,8 +31,12 @@ def job_error(exact: Summary, flows: Summary) -> float:
     return max(errors, key=abs)
 
 
+def doubts_of(summary: Summary) -> str:
+    return "".join(found["message"] for found in summary["findings"] if found["rule"] == "approximation-doubtful")
+
+
 def is_doubted(summary: Summary) -> bool:
-    return any(finding["rule"] == "approximation-doubtful" for finding in summary["findings"])
+    return doubts_of(summary) != ""
 
 
 def compare(nodrop: Nodrop, scenario: Settings) -> Pair | None:
@@ -48,7 +53,8 @@ def compare(nodrop: Nodrop, scenario: Settings) -> Pair | None:
         summaries.append(json.loads(done.stdout))
     exact, flows = summaries
     return Pair(job_error(exact, flows), is_doubted(flows),
-                all(exact[key] == flows[key] for key in ("status", "bytes", "flows")))
+                all(exact[key] == flows[key] for key in ("status", "bytes", "flows")),
+                "does not follow" not in doubts_of(flows))
 
 
 def row_of(name: str, pairs: list[Pair]) -> list[object]:
@@ -67,13 +73,15 @@ def errors_table(nodrop: Nodrop, scenario_of: Callable[[int], Settings], seed: i
                 print(f"seed {seed}: {pair}", file=sys.stderr)
         seed += 1
     rows = [row_of("without a warning", [pair for pair in pairs if not pair.doubted]),
-            row_of("`approximation-doubtful`", [pair for pair in pairs if pair.doubted]), row_of("all", pairs)]
+            row_of("`approximation-doubtful`", [pair for pair in pairs if pair.doubted]),
+            row_of("with only what flows follow, doubted or not", [pair for pair in pairs if pair.is_followed]),
+            row_of("all", pairs)]
     return table(["runs", "count", "median error", "nine in ten", "worst", "over 10%", "other status or counts"], rows)
 
 
 def main() -> None:
     parser = parser_for(__doc__)
-    parser.add_argument("--first", type=int, default=5000, help="seeds below 5000 were used to shape the engine")
+    parser.add_argument("--first", type=int, default=7000, help="seeds below 7000 were used to shape the engine")
     parser.add_argument("--count", type=int, default=1000)
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:

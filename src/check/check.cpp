@@ -13,6 +13,8 @@
 namespace nodrop {
 namespace {
 
+constexpr std::string_view idle_key_rule = "no-effect";
+
 std::vector<Rule> all_rules() {
   std::vector<Rule> all;
   for (const std::vector<Rule>& rules : rule_files()) all.insert(all.end(), rules.begin(), rules.end());
@@ -45,7 +47,7 @@ CheckResult apply_rules(const Model& model, const CheckOptions& options, bool be
   }
   survey.max_fault_states = before_run ? 0 : max_cases;
   for (const Rule& rule : all_rules()) {
-    if (rule.worst == Severity::error || !before_run) rule.apply(survey, flaws);
+    if (rule.worst == Severity::error || rule.ids.front() == idle_key_rule || !before_run) rule.apply(survey, flaws);
   }
   for (const Finding& finding : model.fabric.findings) flaws.of_fabric(finding);
   std::vector<configs::Observation> observations = record.observations();
@@ -73,10 +75,16 @@ bool CheckResult::has_warnings() const {
 
 CheckResult check(const Model& model, const CheckOptions& options) { return apply_rules(model, options, false); }
 
-std::vector<Finding> errors_before_run(const Model& model) {
-  std::vector<Finding> findings = apply_rules(model, {}, true).findings;
-  std::erase_if(findings, [](const Finding& finding) { return finding.severity != Severity::error; });
-  return findings;
+FindingsBeforeRun check_before_run(const Model& model) {
+  FindingsBeforeRun found;
+  for (Finding& finding : apply_rules(model, {}, true).findings) {
+    if (finding.severity == Severity::error) {
+      found.errors.push_back(std::move(finding));
+    } else if (finding.rule == idle_key_rule) {
+      found.idle_keys.push_back(std::move(finding));
+    }
+  }
+  return found;
 }
 
 std::vector<Section> check_sections() {

@@ -70,8 +70,13 @@ struct CheckResult {
 // These throw InputError for a mistake in [check].
 CheckResult check(const Model& model, const CheckOptions& options = {});
 
-// The errors that are not waived. To stay quick, it leaves out the cycle search from some 30,000 hosts on.
-std::vector<Finding> errors_before_run(const Model& model);
+struct FindingsBeforeRun {
+  std::vector<Finding> errors;  // that are not waived
+  std::vector<Finding> idle_keys;
+};
+
+// To stay quick, it leaves out the cycle search from some 30,000 hosts on.
+FindingsBeforeRun check_before_run(const Model& model);
 
 // Lists what has changed in meaning since `old`, and keeps only the findings that are new.
 void compare(CheckResult& result, const Model& model, const CheckResult& old_result, const Model& old);

@@ -70,6 +70,8 @@ bool is_hidden(const FaultEvent& loss, const Fabric& fabric) {
 void add_window_doubts(const MultipathModel::Times& times, const std::string& name, const TrafficResult& entry,
                        Results& results) {
   constexpr double share_that_matters = 0.15;  // fitted to the errors of seeded scenarios
+  if (times.unlucky_search > entry.time / 10)
+    add_doubt("a sender of " + name + " may meet dead paths twice, and one timeout more or less would matter", results);
   Time computing;
   for (const RankActivity& rank : entry.activity.ranks) computing += rank.compute / std::ssize(entry.activity.ranks);
   const double exposed = entry.time > Time{} ? 1 - computing / entry.time : 1;

@@ -56,8 +56,9 @@ Results study_run(const Model& model, const RunOptions& options,
                   const std::function<Results(std::vector<Observer*>)>& run) {
   check_expectations(model);
   const std::optional<Reliability> reliability = read_reliability(model.scenario);
-  const std::vector<Finding> errors = errors_before_run(model);
+  const auto [errors, idle_keys] = check_before_run(model);
   if (options.on_findings) options.on_findings(errors);
+  if (options.on_findings && !idle_keys.empty()) options.on_findings(idle_keys);
 
   std::vector<Observer*> observers = options.observers;
   SlowFlows slow(model);

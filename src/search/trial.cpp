@@ -28,7 +28,7 @@ Value perform(const Trial& trial, EngineChoice engine) {
   try {
     const InputLog inputs;
     const Model model(trial.scenario());
-    if (const std::vector<Finding> errors = trial.is_brief ? errors_before_run(model) : std::vector<Finding>{};
+    if (const std::vector<Finding> errors = trial.is_brief ? check_before_run(model).errors : std::vector<Finding>{};
         !errors.empty()) {
       const std::string& rule = errors.front().rule;
       return Value::table({{"error", "check finds the error " + rule}, {"check_errors", Value::list({Value(rule)})}});

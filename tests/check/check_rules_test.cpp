@@ -105,7 +105,7 @@ TEST(CheckRules, EachMistakeIsFoundAndPastingItsFixMendsIt) {
       mended += '\n' + finding.fix;
     }
     for (const Finding& left : found(mistake.rule, mended)) ADD_FAILURE() << mended << '\n' << to_text(left);
-    const std::vector<Finding> before_run = errors_before_run(Model(scenario_of(mistake.toml)));
+    const std::vector<Finding> before_run = check_before_run(Model(scenario_of(mistake.toml))).errors;
     EXPECT_EQ(std::ranges::count(before_run, mistake.rule, &Finding::rule) > 0, mistake.severity == error);
   }
 }
@@ -251,7 +251,7 @@ TEST(CheckWaivers, TurnFindingsIntoNotesForTheNodesThatTheyName) {
   const std::string toml =
       "switch.pfc.headroom = '20KB'\n" + clos + "[[check.waive]]\nrule = 'headroom'\nreason = 'lab'\n";
   EXPECT_FALSE(checked(toml).has_errors());
-  EXPECT_THAT(errors_before_run(Model(scenario_of(toml))), IsEmpty());
+  EXPECT_THAT(check_before_run(Model(scenario_of(toml))).errors, IsEmpty());
   EXPECT_THAT(found("headroom", toml).at(0).message, StartsWith("waived (lab)"));
   const std::vector<Finding> partly = found("headroom", toml + "nodes = 'leaf*'");
   ASSERT_EQ(partly.size(), 2);

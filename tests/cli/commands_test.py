@@ -105,6 +105,12 @@ class Running(ProgramTest):
         (self.folder / "out/ports.csv").symlink_to("/dev/full")
         self.assertIn("No space left", self.call("run", self.write("s.toml", PLAIN), "--out", "out", status=3).stderr)
 
+    def test_a_run_names_a_key_without_effect(self):
+        name = self.write("s.toml", PLAIN)
+        self.assertNotIn("no-effect", self.call("run", name).stderr)
+        self.assertIn("switch.balance.cell_size has no effect",
+                      self.call("run", name, "--set", "switch.balance.cell_size=128").stderr)
+
     def test_expectations_set_the_exit_status(self):
         def status(bound, expected):
             return self.call("run", self.write("s.toml", f"{PLAIN}[expect]\n{bound}\n"), status=expected)

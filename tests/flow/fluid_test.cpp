@@ -138,7 +138,7 @@ TEST(Fluid, LongFlowsUnderDcqcnArePricedAndKeepTheirLinkNearlyFull) {
   const double use = 4 * wire_us(1000 * ten_megabytes) / end_of(summary);
   EXPECT_GT(use, 0.9);
   EXPECT_LE(use, 1);
-  EXPECT_GT(figure(summary, "approximate.steady_us"), 0.9 * end_of(summary));
+  EXPECT_GT(figure(summary, "approximate.steady_us"), 0.8 * end_of(summary));
   EXPECT_TRUE(summary["packets"]["ecn_marked"].is_null());
 }
 

@@ -65,12 +65,12 @@ TEST(Dice, BothEnginesBreakABalancersTiesAlike) {
 }
 
 // Two senders that ignore marks keep 8 MB waiting, all of it marked. The newcomer has sent everything before its first
-// byte is through, so it takes the time of that queue and of its own bytes, with some of the others' among them.
+// byte is through. So it waits for that queue, its own bytes, and as many that the others bring meanwhile.
 TEST(FluidQueues, AFlowIsNotCutBeforeItsFirstByteHasGoneThrough) {
   const std::string toml =
       star(4) + incast(2, 100'000'000) + flow("late", 3, 0, 3'000'000, "cc = 'dcqcn'\nstart = '2ms'");
   const double time = time_of(by_flows(toml, {"switch.pfc.pause_at=4MB"}), "late");
-  EXPECT_NEAR(time, (8e6 + 3e6) * 80e-6, 40);
+  EXPECT_NEAR(time, 8e6 * 80e-6 + 2 * wire_us(3'000'000), 20);
 }
 
 // The far one's first byte comes two links later, when the near one's last has gone.

@@ -35,16 +35,21 @@ class Transports(ProgramTest):
         self.assertAlmostEqual(summary["end_us"] / (256e6 * US_FOR_A_UET_BYTE / 4), 1, delta=0.01)
 
     def test_congestion_is_followed_without_doubt(self):
-        for case in ("permutation, 32 MB", "the same, 2:1", "the same, a link fails", "all-to-all, 2:1"):
+        for case in ("permutation, 32 MB", "the same, 2:1", "all-to-all, 2:1"):
             for transport in ("UET", "MRC"):
                 with self.subTest(case=case, transport=transport):
                     pair = compare(self.nodrop, cases()[case] | {"nic": TRANSPORTS[transport]})
                     self.assertLess(abs(pair.error), 0.08)
                     self.assertFalse(pair.doubted)
 
+    def test_mrc_leaves_a_dead_path_as_packets_do(self):
+        pair = compare(self.nodrop, cases()["the same, a link fails"] | {"nic": TRANSPORTS["MRC"]})
+        self.assertLess(abs(pair.error), 0.08)
+        self.assertFalse(pair.doubted)
+
     def test_what_it_cannot_follow_is_doubted(self):
         for case, transport in (("incast, 15 x 256 KB", "UET"), ("the same, a link at 100G", "MRC"),
-                                ("the same, a link at 100G", "Spectrum-X")):
+                                ("the same, a link at 100G", "Spectrum-X"), ("the same, a link fails", "UET")):
             with self.subTest(case=case, transport=transport):
                 self.assertTrue(is_doubted(self.by_flows(cases()[case] | {"nic": TRANSPORTS[transport]})))
 

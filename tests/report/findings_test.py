@@ -61,7 +61,7 @@ class Findings(ProgramTest):
         # Each sending leaf has one flow and four idle uplinks. On some seeds two of them choose the same spine.
         scene = leaf_spine(3, 4, 2) + flow(0, 4, "4MB") + flow(2, 5, "4MB")
         outcomes = set()
-        for seed in range(12):
+        for seed in range(24):
             summary = self.ask("run", self.write("s.toml", scene), *flags(f"seed={seed}", *PFC_ONLY[:1],
                                                                           "switch.balance.mode=flow"))
             shared = summary["slowdown"]["max"] > 1.5

@@ -140,6 +140,7 @@ Time MultipathModel::on_delivery(const Fabric& fabric, const Links& links, const
   sums.trimmed_ps += std::max(is_swamped ? unsure_share * delayed_ps : 0,
                               has_trimmed ? std::min(delayed_ps, 2 * in_ps(rules.round_trip)) : 0);
   if (!flow.request.is_multipath) return {};
+  if (flow.way.dead_share > 0 && rules.transport == Transport::uet) sums.unlucky_search = 3 * rules.first_timeout;
   const Time late =
       std::max(wait_for_dead_paths(flow, work, rules), wait_for_slow_paths(fabric, links, flow, work, age_ps));
   sums.all_ps += in_ps(late);

@@ -17,6 +17,7 @@ class MultipathModel {
 
   // Of one entry's messages, summed.
   struct Times {
+    Time unlucky_search;  // what a UET sender loses if a packet that it resends takes a dead path too
     double all_ps = 0;
     double trimmed_ps = 0;    // the first windows of a burst, and queues that no window can empty
     double rivalled_ps = 0;   // in queues with another entry's
