@@ -177,14 +177,16 @@ class Run {
   bool interrupted_ = false;
 };
 
-// Among a few flows, one mark more or less halves a rate. The packet engine draws other marks, so it can end anywhere
-// that other draws of the flow engine do.
+// Among a few flows, one mark more or less halves a rate. The packet engine's marks are the same only while its queues
+// are, so it can end anywhere that other draws of the flow engine do.
 void doubt_chance(const Model& model, const RunPlan& plan, const FlowEngine& first, Results& results) {
-  const auto most_draws = static_cast<std::uint64_t>(std::min<std::int64_t>(first.affordable_draws(), 12));
+  constexpr std::int64_t ample_draws = 24;
+  const std::int64_t affordable = first.affordable_draws();
+  const auto most_draws = static_cast<std::uint64_t>(std::min(affordable, ample_draws));
   const auto hardly_sends = [&](const TrafficResult& entry) { return first.busy_time() < entry.time / 25; };
   if (most_draws < 3 || std::ranges::all_of(results.traffic, hardly_sends)) return;
-  const std::uint64_t fewest_draws =
-      first.has_placed_flows() ? most_draws : 3;  // a collision comes whole, or not at all
+  // A collision comes whole, or not at all. So does one cut more, which in a short run may well be rare.
+  const std::uint64_t fewest_draws = first.has_placed_flows() ? most_draws : std::max<std::int64_t>(affordable / 8, 3);
   constexpr double no_spread = 1.01, spread_that_matters = 1.08;
   std::vector<std::pair<Time, Time>> spans;
   spans.reserve(results.traffic.size());

@@ -95,6 +95,14 @@ TEST(FluidQueues, LikeSendersFallOutOfStepAndFillTheirLink) {
   EXPECT_NEAR(flows_over_packets(toml, {}), 1, 0.03);
 }
 
+// A ConnectX falls to a few Mb/s, and jumps back to half its line in one step.
+TEST(FluidQueues, ARiseFromTheFloorBringsNoBurst) {
+  const Keys keys = {"nic.cc=dcqcn", "nic.dcqcn.preset=connectx", "topology.speed=400G"};
+  const std::string toml = star(5) + incast(4, 20'000'000);
+  EXPECT_NEAR(figure(by_flows(toml, keys), "queue.peak_bytes") / figure(by_packets(toml, keys), "queue.peak_bytes"), 1,
+              0.1);
+}
+
 TEST(FluidQueues, QcnKeepsAnIncastFromPausing) {
   const std::string toml = star(5) + incast(4, 50'000'000);
   EXPECT_GT(figure(by_flows(toml), "pfc.paused_us"), 0);

@@ -1,7 +1,6 @@
 // Drives the packet engine's congestion controls with the marks, delays and telemetry of fluid queues.
 #include <algorithm>
 #include <array>
-#include <cmath>
 
 #include "core/limits.hpp"
 #include "flow/fluid/fluid.hpp"
@@ -20,13 +19,13 @@ void Fluid::make_control(Flow& flow) {
 }
 
 // The step has gone by at the old rate, and a real change would have reached the queue only after `loop_share` of a
-// round trip. A cut spares the gap that is running, and a rise shortens it: half a packet's worth, on average.
+// round trip. A cut spares the gap that is running, and a rise shortens it: up to half a packet's worth, on average.
 void Fluid::obey(Flow& flow, Time at, double loop_share) {
   const CongestionControl& control = *flow.control;
   const double rate = std::max(control.rate, static_cast<double>(limits::min_rate.count)) / 8e12;
   if (!flow.algorithm->follows_acks) {
     flow.carry += (rate - flow.allowed) * (in_ps(now() - at) - loop_share * flow.round_trip_ps) +
-                  flow.frame / 2 * std::abs(1 - rate / flow.allowed);
+                  flow.frame / 2 * (1 - std::min(rate, flow.allowed) / std::max(rate, flow.allowed));
   }
   flow.allowed = rate;
   flow.due = control.due == never ? never : control.due + flow.frozen;
