@@ -242,7 +242,7 @@ Stall FlowEngine::stall() {
 }
 
 std::int64_t FlowEngine::affordable_draws() const {
-  constexpr std::int64_t little_work = 3'000'000;
+  constexpr std::int64_t little_work = 2'400'000;
   return fluid_.totals.cnps + fluid_.totals.feedbacks > 0 || has_placed_flows()
              ? little_work / (events_ + fluid_.totals.steps + 1)
              : 0;

@@ -186,7 +186,7 @@ void doubt_chance(const Model& model, const RunPlan& plan, const FlowEngine& fir
   const auto hardly_sends = [&](const TrafficResult& entry) { return first.busy_time() < entry.time / 25; };
   if (most_draws < 3 || std::ranges::all_of(results.traffic, hardly_sends)) return;
   // A collision comes whole, or not at all. So does one cut more, which in a short run may well be rare.
-  const std::uint64_t fewest_draws = first.has_placed_flows() ? most_draws : std::max<std::int64_t>(affordable / 8, 3);
+  const std::uint64_t fewest_draws = first.has_placed_flows() ? most_draws : std::max<std::int64_t>(affordable / 6, 3);
   constexpr double no_spread = 1.01, spread_that_matters = 1.08;
   std::vector<std::pair<Time, Time>> spans;
   spans.reserve(results.traffic.size());

@@ -35,49 +35,65 @@ struct FlowEvent {
   Type type;
 };
 
-// A radix heap (Ahuja, Mehlhorn, Orlin and Tarjan, 1990). Events of one time leave in the order in which they came.
+// A radix heap (Ahuja, Mehlhorn, Orlin and Tarjan, 1990), with digits of four bits, so that an event is seldom filed
+// again. Events of one time leave in the order in which they came.
 class Agenda {
  public:
-  Agenda() { earliest_.fill(never); }
-
   Time now() const { return now_; }
 
   // The past counts as now.
   void add(Time at, FlowEvent::Type type, std::uint32_t id) { file({std::clamp(at, now_, never - Time{1}), id, type}); }
 
-  bool has_event_now() const { return taken_ < buckets_[0].size(); }
-  FlowEvent take() { return buckets_[0][taken_++]; }
+  bool has_event_now() const { return taken_ < present_.size(); }
+  FlowEvent take() { return present_[taken_++]; }
 
   Time next() const {
-    return has_event_now() ? now_ : filled_ > 1 ? earliest_[std::countr_zero(filled_ & ~1ULL)] : never;
+    if (has_event_now()) return now_;
+    for (std::size_t word = 0; word < filled_.size(); ++word) {
+      if (filled_[word] != 0) return buckets_[64 * word + std::countr_zero(filled_[word])].earliest;
+    }
+    return never;
   }
 
   // No event may lie before `time`.
   void move_to(Time time) {
     if (time == now_) return;
-    buckets_[0].clear();
+    present_.clear();
     taken_ = 0;
-    const int changed = bucket_of(time);
+    const unsigned changed = bucket_of(time);
     now_ = time;
-    filled_ &= ~(1ULL << changed);
-    earliest_[changed] = never;
-    for (const FlowEvent& event : buckets_[changed]) file(event);
-    buckets_[changed].clear();
+    filled_[changed / 64] &= ~(1ULL << changed % 64);
+    Bucket& bucket = buckets_[changed];
+    bucket.earliest = never;
+    for (const FlowEvent& event : bucket.events) file(event);
+    bucket.events.clear();
   }
 
  private:
-  int bucket_of(Time time) const { return std::bit_width(static_cast<std::uint64_t>(time.count ^ now_.count)); }
+  struct Bucket {
+    std::vector<FlowEvent> events;
+    Time earliest = never;
+  };
 
-  void file(const FlowEvent& event) {
-    const int bucket = bucket_of(event.at);
-    buckets_[bucket].push_back(event);
-    earliest_[bucket] = std::min(earliest_[bucket], event.at);
-    filled_ |= 1ULL << bucket;
+  // By the highest digit in which it differs from now, and that digit's value.
+  unsigned bucket_of(Time time) const {
+    const auto ticks = static_cast<std::uint64_t>(time.count);
+    const unsigned digit = (std::bit_width(ticks ^ now_.count) - 1) / 4;
+    return 16 * digit + (ticks >> 4 * digit & 15);
   }
 
-  std::array<std::vector<FlowEvent>, 64> buckets_;
-  std::array<Time, 64> earliest_;
-  std::uint64_t filled_ = 0;
+  void file(const FlowEvent& event) {
+    if (event.at == now_) return present_.push_back(event);
+    const unsigned index = bucket_of(event.at);
+    Bucket& bucket = buckets_[index];
+    bucket.events.push_back(event);
+    bucket.earliest = std::min(bucket.earliest, event.at);
+    filled_[index / 64] |= 1ULL << index % 64;
+  }
+
+  std::vector<FlowEvent> present_;
+  std::array<Bucket, 256> buckets_;
+  std::array<std::uint64_t, 4> filled_{};
   std::size_t taken_ = 0;
   Time now_;
 };

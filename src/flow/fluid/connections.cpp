@@ -242,8 +242,7 @@ void Fluid::move_ack(WorkId id) {
   Work& work = works[id];
   Flow& flow = flows[work.flow];
   double waits_ps = 0;
-  for (; work.ack_hop < flow.way.back.size() && groups_.size() > free_groups_.size();
-       ++work.ack_hop, work.ack_leaves = -1) {
+  for (; work.ack_hop < flow.way.back.size() && group_count_ > 0; ++work.ack_hop, work.ack_leaves = -1) {
     const LinkId found = links.find(flow.way.back[work.ack_hop], flow.request.priority);
     if (found == no_id || links[found].queued == 0) continue;
     const Link& link = links[found];

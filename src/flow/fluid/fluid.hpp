@@ -213,6 +213,7 @@ class Fluid {
   std::uint32_t reviewed_epoch_ = 1;
   RecordPool<Chain> chains_;
   std::deque<FlowGroup> groups_;
+  std::size_t group_count_ = 0;  // in use
   std::vector<std::uint32_t> free_groups_;
 
   std::vector<FlowId> fresh_;     // have entered their links at this moment
