@@ -10,6 +10,7 @@
 #include "check/check.hpp"
 #include "core/files.hpp"
 #include "core/quantity_text.hpp"
+#include "core/sorted_set.hpp"
 #include "core/toml.hpp"
 #include "fabric/profile.hpp"
 #include "formats/config/fabric_model.hpp"
@@ -134,8 +135,8 @@ std::vector<Change> changes_between(const Model& old, const Model& model) {
   return changes;
 }
 
-// A finding is known by its rule and by each of its ports and nodes, since lines and folders move. One that has none is
-// known by its words and its files.
+// A finding is known by its rule and by each of its ports, nodes and priorities, since lines and folders move. One that
+// has none is known by its words and its files.
 std::vector<std::string> marks_of(const Finding& finding, const Fabric& fabric) {
   constexpr std::size_t most_listed = 1000;
   const std::string head = fmt::format("{} {} ", to_text(finding.severity), finding.rule);
@@ -146,28 +147,40 @@ std::vector<std::string> marks_of(const Finding& finding, const Fabric& fabric) 
                                : files.push_back(head + finding.message + file_name(first));
   }
   if (marks.size() + files.size() >= most_listed || finding.where.empty()) marks.push_back(head + finding.message);
-  return marks.empty() ? files : marks;
+  if (marks.empty()) marks = std::move(files);
+  if (finding.priorities == 0) return marks;
+  std::vector<std::string> by_priority;
+  for (const std::string& mark : marks) {
+    for (int priority = 0; priority < priority_count; ++priority) {
+      if (PrioritySet{finding.priorities}.has(priority)) by_priority.push_back(fmt::format("{} {}", mark, priority));
+    }
+  }
+  return by_priority;
 }
 
 }  // namespace
 
 void compare(CheckResult& result, const Model& model, const CheckResult& old_result, const Model& old) {
   const auto all_marks = [](const CheckResult& of, const Fabric& fabric) {
-    std::set<std::string> marks;
+    std::map<std::string, std::multiset<std::string>> messages;  // by mark
     for (const Finding& finding : of.findings) {
-      for (std::string& mark : marks_of(finding, fabric)) marks.insert(std::move(mark));
+      for (const std::string& mark : sorted_set(marks_of(finding, fabric))) messages[mark].insert(finding.message);
     }
-    return marks;
+    return messages;
   };
-  const std::set<std::string> before = all_marks(old_result, old.fabric), after = all_marks(result, model.fabric);
+  const auto before = all_marks(old_result, old.fabric), after = all_marks(result, model.fabric);
   CheckComparison& comparison = result.comparison.emplace(CheckComparison{changes_between(old, model)});
   comparison.mended = std::ranges::count_if(old_result.findings, [&](const Finding& finding) {
     return std::ranges::none_of(marks_of(finding, old.fabric),
                                 [&](const std::string& mark) { return after.contains(mark); });
   });
+  // Where a rule finds more at one place than it did, only the words tell which is new.
   comparison.known = static_cast<std::int64_t>(std::erase_if(result.findings, [&](const Finding& finding) {
-    return std::ranges::all_of(marks_of(finding, model.fabric),
-                               [&](const std::string& mark) { return before.contains(mark); });
+    return std::ranges::all_of(marks_of(finding, model.fabric), [&](const std::string& mark) {
+      const auto earlier = before.find(mark);
+      return earlier != before.end() &&
+             (after.at(mark).size() <= earlier->second.size() || earlier->second.contains(finding.message));
+    });
   }));
 }
 

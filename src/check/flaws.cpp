@@ -219,6 +219,7 @@ Finding Flaws::finding_of(const Entry& entry) const {
   }
   Finding finding{
       flaw.severity, flaw.rule, subject + ": " + flaw.message, {}, fix_text(network_, flaw, ids, entry.of_ports)};
+  finding.priorities = flaw.priorities.bits;
   if (!flaw.place.file.empty()) finding.where.push_back(to_text(flaw.place));
   finding.where.push_back(label(entry.worst));
   for (const std::uint32_t id : ids) {

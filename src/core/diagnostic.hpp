@@ -44,6 +44,7 @@ struct Finding {
   std::string message;
   std::vector<std::string> where;  // nodes, ports or FILE:LINE
   std::string fix;
+  std::uint8_t priorities = 0;  // a bit for each that it concerns, if it does not concern all
 };
 
 const char* to_text(Severity severity);

@@ -87,6 +87,20 @@ class Audit(ProgramTest):
         self.assertEqual(self.ask("check", "c", "--against", "old", status=1)["changes"],
                          [{"key": "switch.mtu", "from": "9KB", "to": 1500, "where": ["leaf2:Ethernet1"]}])
 
+    def test_a_second_fault_of_a_kind_on_a_port_is_new(self):
+        scenario = SCENARIO.format("100ms") + "pfc.priorities = [3, 4]\n"
+        short = "[[override]]\nnodes = 'leaf0'\npriority = {}\nswitch.pfc.headroom = '{}'\n"
+        self.write("old.toml", scenario + short.format(3, "10KB"))
+        self.write("new.toml", scenario + short.format(3, "10KB") + short.format(4, "20KB"))
+        self.assertEqual(self.found("old.toml", "--against", "old.toml"), [])
+        self.assertIn(("headroom", "error"), self.found("new.toml", "--against", "old.toml", status=1))
+
+    def test_a_cable_may_name_its_device_and_port_in_one_cell(self):
+        rows = [row.split(",") for row in self.files["cabling.csv"].splitlines()[1:]]
+        self.write("c/cabling.csv", "From,To,Length\n" + "".join("{}:{},{} : {},{}\n".format(*row) for row in rows))
+        verdict = self.ask("check", "c", "--against", "old", "--strict")
+        self.assertEqual((verdict["changes"], verdict["findings"]), ([], []))
+
     def test_changes_that_the_scenario_has_no_key_for(self):
         self.change("leaf2.cfg", "mtu 9100", "mtu 9050")
         self.write("c/leaf1.cfg", self.files["leaf1.cfg"] + "   shape rate 100\n")

@@ -352,6 +352,14 @@ class SimulatedRuns(ProgramTest):
         self.assertEqual(findings[0]["where"][0], "site/leaf2.cfg:5:1")
         self.assertNotIn("unread", [each["rule"] for each in findings])
 
+    def test_the_fabric_may_follow_the_counters(self):
+        shutil.copytree(ROOT / "docs/switch-tutorial", self.folder / "site")
+        shutil.copy(ROOT / "docs/diagnose-tutorial/cabling.csv", self.folder / "site")
+        now = ROOT / "docs/diagnose-tutorial/now"
+        self.call("import", "config", "site", "-o", "site.toml")
+        for fabric in ("site", "site.toml"):
+            self.assertEqual(self.ask("diagnose", now, fabric, status=1), self.ask("diagnose", fabric, now, status=1))
+
     def test_drops_are_tied_to_the_line_that_causes_them(self):
         shutil.copytree(ROOT / "docs/switch-tutorial", self.folder / "configs")
         self.call("import", "config", "configs", "-o", "f.toml")

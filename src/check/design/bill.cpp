@@ -117,8 +117,9 @@ Bill price_inventory(const Inventory& inventory, const PriceList& prices) {
   Bill bill;
   if (prices.unused_columns) bill.findings.push_back(*prices.unused_columns);
   if (prices.has_watts) bill.watts = 0;
-  const auto add = [&](Kind kind, const std::string& item, std::int64_t count, const std::vector<std::string>& names,
+  const auto add = [&](Kind kind, const std::string& item, std::int64_t count, std::vector<std::string> names,
                        std::optional<double> usual_watts = {}) {
+    names.erase(std::unique(names.begin(), names.end()), names.end());  // a switch without a model is "switch"
     const std::optional<PriceList::Entry> entry = prices.find(names);
     const std::optional<double> watts = entry && entry->watts ? entry->watts : usual_watts;
     bill.lines.push_back({item, count, entry ? std::optional(entry->price) : std::nullopt, watts, kind});

@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <memory>
 
 #include "cli/command.hpp"
@@ -38,14 +39,15 @@ struct DiagnosisInputs {
   counters::Snapshot now;
 };
 
+bool is_scenario_file(const std::string& path) { return lower(path).ends_with(".toml"); }
+
 // The first path is the fabric if it is a scenario, or a folder with configurations or with nothing else to read.
-DiagnosisInputs read_diagnosis_inputs(const Arguments& arguments) {
-  std::vector<std::string> paths = arguments.all("PATH");
+DiagnosisInputs read_in_order(std::vector<std::string> paths, const Arguments& arguments) {
   const std::string first = paths.front();
-  const bool is_scenario = lower(first).ends_with(".toml");
   DiagnosisInputs inputs;
   if (is_folder(first)) inputs.now = counters::read_snapshot({first});
-  if (is_scenario || inputs.now.has_configuration || (is_folder(first) && inputs.now.empty() && paths.size() > 1)) {
+  if (is_scenario_file(first) || inputs.now.has_configuration ||
+      (is_folder(first) && inputs.now.empty() && paths.size() > 1)) {
     const bool holds_both = paths.size() == 1 && !inputs.now.empty();
     if (!holds_both) paths.erase(paths.begin());
     if (paths.empty())
@@ -54,14 +56,31 @@ DiagnosisInputs read_diagnosis_inputs(const Arguments& arguments) {
         load_scenario_or_folder(first, arguments.all("--set"), arguments.all("--assume")));
     inputs.names = device_names(inputs.model->fabric);
   }
-  for (const char* option : {"--set", "--assume", "--output"}) {
-    if (arguments.has(option) && !inputs.model)
-      throw InputError({option}, "this needs the fabric",
-                       "put its scenario or its folder of configurations before the counters");
-  }
   if (inputs.model || paths.size() > 1 || inputs.now.empty()) inputs.now = read_some_counters(paths, inputs.names);
   if (inputs.model && paths.front() == first)  // a file without counters is then its cabling or the like
     std::erase_if(inputs.now.unread, [](const Diagnostic& each) { return each.place.line == 0 && each.fix.empty(); });
+  return inputs;
+}
+
+// The fabric may also follow the counters.
+DiagnosisInputs read_diagnosis_inputs(const Arguments& arguments) {
+  std::vector<std::string> paths = arguments.all("PATH");
+  if (const auto scenario = std::ranges::find_if(paths, is_scenario_file); scenario != paths.end())
+    std::rotate(paths.begin(), scenario, scenario + 1);
+  DiagnosisInputs inputs = read_in_order(paths, arguments);
+  if (!inputs.model && inputs.now.has_configuration) {
+    const auto folder = std::ranges::find_if(paths, [](const std::string& path) {
+      return is_folder(path) && counters::read_snapshot({path}).has_configuration;
+    });
+    if (folder != paths.end()) {
+      std::rotate(paths.begin(), folder, folder + 1);
+      inputs = read_in_order(paths, arguments);
+    }
+  }
+  for (const char* option : {"--set", "--assume", "--output"}) {
+    if (arguments.has(option) && !inputs.model)
+      throw InputError({option}, "this needs the fabric", "add its scenario or its folder of configurations");
+  }
   return inputs;
 }
 

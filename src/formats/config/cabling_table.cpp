@@ -12,13 +12,14 @@ namespace {
 
 class CableTable {
  public:
-  CableTable(std::string_view text, const std::string& file)
+  // Without `has_port_columns`, a cell names both the device and its port.
+  CableTable(std::string_view text, const std::string& file, bool has_port_columns = true)
       : table_(text, file,
                {{.names = "side_a_device", .is_required = true},
-                {.names = "side_a_name", .is_required = true},
+                {.names = "side_a_name", .is_required = has_port_columns},
                 {.names = "side_a_type"},
                 {.names = "side_b_device", .is_required = true},
-                {.names = "side_b_name", .is_required = true},
+                {.names = "side_b_name", .is_required = has_port_columns},
                 {.names = "side_b_type"},
                 {"speed bandwidth linkspeed", "portspeed speeda aspeed rate linkrate bw", Dimension::rate, "Mbps"},
                 {"length cablelength", "distance len cablelen fiberlength fibrelength meters metres reach",
@@ -34,9 +35,13 @@ class CableTable {
   bool read(Cabling& cabling) {
     if (!table_.find_header()) return false;
     bool has_rows = false;
-    for (; table_.next_row(); has_rows = true) read_row(cabling);
+    while (table_.next_row()) {
+      has_rows = has_rows || (table_.has(a_port) && table_.has(b_port)) || is_joined_row();
+      read_row(cabling);
+    }
+    if (!has_rows) return false;
     if (auto unused = table_.unused_columns(Severity::note)) cabling.findings.push_back(std::move(*unused));
-    return has_rows;
+    return true;
   }
 
  private:
@@ -91,8 +96,21 @@ class CableTable {
     return metres;
   }
 
+  bool is_joined_row() const {
+    return !table_.has(a_port) && !table_.has(b_port) && (contains(cell(a_node), ":") || contains(cell(b_node), ":"));
+  }
+
+  CableClaim::End end_of(Column node, Column port) const {
+    if (table_.has(port)) return {cell(node), cell(port)};
+    const std::string_view text = cell(node);
+    const std::size_t colon = std::min(text.find(':'), text.size());
+    return {std::string(trim(text.substr(0, colon))), std::string(trim(text.substr(std::min(colon + 1, text.size()))))};
+  }
+
   void read_row(Cabling& cabling) {
-    if (cell(a_port).empty() && cell(b_port).empty()) return;
+    if (table_.has(a_port) != table_.has(b_port)) return;
+    const CableClaim::End near = end_of(a_node, a_port), far = end_of(b_node, b_port);
+    if (near.port.empty() && far.port.empty()) return;
     if (!table_.reaches(a_node) || !table_.reaches(b_node)) throw InputError(table_.place(), "this row is cut short");
     if (cell(a_node).empty() || cell(b_node).empty()) return;  // nothing is plugged in
     const std::string types = plain_word(cell(a_type) + ' ' + cell(b_type));
@@ -100,15 +118,10 @@ class CableTable {
     if (matches_pattern("*front*port*", types) || matches_pattern("*rear*port*", types)) {
       return cabling.panel_rows.push_back(table_.place());
     }
-    for (const auto& [node, type] : {std::pair{a_node, a_type}, {b_node, b_type}}) {
-      if (!contains(cell(type), ".")) cabling.note_role(cell(node), cell(type));
+    for (const auto& [node, type] : {std::pair{near.node, a_type}, {far.node, b_type}}) {
+      if (!contains(cell(type), ".")) cabling.note_role(node, cell(type));
     }
-    cabling.claims.push_back({{cell(a_node), cell(a_port)},
-                              {cell(b_node), cell(b_port)},
-                              CableSource::plan,
-                              table_.place(),
-                              read_speed(),
-                              read_length()});
+    cabling.claims.push_back({near, far, CableSource::plan, table_.place(), read_speed(), read_length()});
   }
 
   CsvTable table_;
@@ -117,7 +130,8 @@ class CableTable {
 }  // namespace
 
 bool read_cabling_table(std::string_view text, const std::string& file, Cabling& cabling) {
-  return CableTable(text, file).read(cabling);
+  return CableTable(text, file).read(cabling) ||
+         (matches_pattern("*.?sv", file) && CableTable(text, file, false).read(cabling));
 }
 
 std::optional<Diagnostic> lack_of_cabling_table(std::string_view text, const std::string& file) {
