@@ -116,6 +116,8 @@ std::string text_of(Doubt doubt, const std::string& link) {
       return "packets from " + link + " are lost to a failure, and one timeout more or less would matter";
     case Doubt::needless_timeouts: return "packets wait at " + link + " for longer than nic.timeout";
     case Doubt::short_window: return "nic.window makes " + link + " send in bursts, which meet others";
+    case Doubt::waiting_acks: return "the ACKs that steer the senders of " + link + " wait behind other data";
+    case Doubt::sprayed_telemetry: return "the sprayed packets of " + link + " would bring uneven telemetry";
     case Doubt::priced_pauses: return "pauses spread among thousands of long flows, as at " + link;
   }
   return "";

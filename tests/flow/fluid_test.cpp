@@ -177,6 +177,9 @@ TEST(Doubts, WhatItDoesNotFollowIsNamed) {
   EXPECT_TRUE(names(by_flows(burst, {"switch.balance.mode=spray"}), "go-back-N"));
   EXPECT_TRUE(names(by_flows(burst, {"nic.cc=timely"}), "timely"));
   EXPECT_TRUE(names(by_flows(burst, {"nic.timeout=50us"}), "nic.timeout"));
+  EXPECT_TRUE(names(by_flows(burst, {"nic.cc=hpcc", "switch.balance.mode=spray"}), "telemetry"));
+  const std::string both_ways = leaf_spine(2, 1, 8) + "[[traffic]]\nkind = 'permutation'\nshift = 8\nsize = '4MB'\n";
+  EXPECT_TRUE(names(by_flows(both_ways, {"nic.cc=swift"}), "ACKs"));
   EXPECT_TRUE(names(by_flows(burst, {"nic.window=40KB"}), "nic.window"));
   EXPECT_TRUE(names(by_flows(burst + fault("slow-link", "link = ['leaf0', 'spine0']\nspeed = '10G'"),
                              {"switch.balance.mode=spray", "nic.recovery=selective"}),

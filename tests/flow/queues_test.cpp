@@ -54,6 +54,14 @@ TEST(Dice, MarksAreEvenAndThoseOfTwoSwitchesIndependent) {
   EXPECT_NEAR(in_a_row / packets, 0.04, 0.002);
 }
 
+TEST(Dice, EachFlowletRollsAnew) {
+  const Dice dice(Dice::key_for(1, 7), {1, 2, 0, 3});
+  int firsts = 0;
+  for (int flowlet = 0; flowlet < 1000; ++flowlet)
+    firsts += dice.for_link(0, flowlet * 1_ms, 256_us) < dice.for_link(1, flowlet * 1_ms, 256_us) ? 1 : 0;
+  EXPECT_NEAR(firsts, 500, 50);
+}
+
 TEST(Dice, BothEnginesBreakABalancersTiesAlike) {
   const std::string toml = leaf_spine(4, 8, 1) + "[[traffic]]\nkind = 'permutation'\nsize = '400KB'\n";
   for (const std::string mode : {"flow", "flowlet", "path-aware"}) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/random.hpp"
+#include "core/units.hpp"
 #include "fabric/routing/flow_header.hpp"
 
 namespace nodrop {
@@ -19,9 +20,10 @@ class Dice {
   // In [0, 1). The packet is marked if this is below RED's probability.
   constexpr double for_mark(std::uint32_t psn) const { return Random(key_ + psn * golden_gamma).uniform(); }
 
-  // Among links that are equally good for this packet, the one with the lowest roll is taken.
-  constexpr std::uint64_t for_link(std::uint32_t psn, PortIndex port) const {
-    return mix(~key_ + (std::uint64_t{psn} << 16 | port) * golden_gamma);
+  // Among links that are equally good, the one with the lowest roll is taken. Each flowlet rolls anew, or a packet that
+  // is resent would take the same dead path again.
+  constexpr std::uint64_t for_link(PortIndex port, Time now, Time flowlet_gap) const {
+    return key_of(~key_, now.count / (flowlet_gap.count + 1), port);
   }
 
  private:

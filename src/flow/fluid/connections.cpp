@@ -110,6 +110,8 @@ void Fluid::find_way(FlowId id, double coming) {
   if (flow.way.is_sprayed && fabric_.nic(from).recovery == Recovery::go_back_n && flow.request.is_rdma &&
       !flow.request.is_multipath && fabric_.settings(first).balance.mode != BalanceMode::cell)
     doubts.try_emplace(Doubt::reordering, nic.port);
+  if (flow.way.is_sprayed && (flow.algorithm->packet_flags & Packet::telemetry) != 0)
+    doubts.try_emplace(Doubt::sprayed_telemetry, nic.port);
 }
 
 void Fluid::reserve_way(FlowId id, int count) {
@@ -200,7 +202,6 @@ void Fluid::end_sending(Flow& flow, Time at, FlowGroup* stepped) {
   const WorkId id = std::exchange(flow.first, works[flow.first].next);
   flow.last_active = now();
   flow.retries = 0;
-  if (!flow.is_sending()) flow.request.psn = static_cast<std::uint64_t>(flow.posted_frames);
   if (flow.chain != no_id) {
     Chain& chain = chains_[flow.chain];
     chain.ties[flow.tie].flow = no_id;

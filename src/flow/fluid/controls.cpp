@@ -132,6 +132,8 @@ void Fluid::follow_acks(Flow& flow, double packets, double marks) {
   }
   const Dice dice = dice_of(flow);
   round_trip += flow.ack_wait_ps;
+  if (flow.ack_wait_ps > flow.round_trip_ps)
+    doubts.try_emplace(Doubt::waiting_acks, links[flow.way.hops.front().link].port);
   const std::int64_t acks = (flags & Packet::echo) != 0 ? count : 1;
   const double marked_share = flow.unechoed / static_cast<double>(count);
   for (std::int64_t left = acks; left > 0; --left) {

@@ -17,6 +17,8 @@ enum class Doubt : std::uint8_t {
   needless_timeouts,
   priced_pauses,
   short_window,
+  sprayed_telemetry,
+  waiting_acks,
 };
 
 constexpr bool may_drop(Doubt doubt) {

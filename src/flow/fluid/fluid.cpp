@@ -47,13 +47,14 @@ void Fluid::enter(FlowId id) {
   ++totals.flows_on_links;
   flow.rate = 0;
   flow.waited = {};
+  const bool has_short_window =
+      !flow.algorithm->follows_acks && flow.epoch != no_id && flow.window < flow.line * flow.round_trip_ps;
   for (Hop& hop : flow.hops()) {
     Link& link = links[hop.link];
     hop.place = link.crossings.size();
     link.crossings.push_back({&hop, id});
     link.peak += flow.line;
-    if (link.crossings.size() > 1 && !flow.algorithm->follows_acks && flow.window < flow.line * flow.round_trip_ps &&
-        flow.epoch != no_id)
+    if (has_short_window && (link.crossings.size() > 1 || link.capacity < flow.line))
       doubts.try_emplace(Doubt::short_window, links[flow.way.hops.front().link].port);
   }
 }

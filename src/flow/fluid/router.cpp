@@ -162,7 +162,7 @@ PortId Router::placed(NodeId node, const Request& request, std::span<const PortI
   return first + std::ranges::min(members, {}, [&](PortIndex member) {
            constexpr double finest = 1e-9;
            const double load = load_toward(first + member, request, looks_ahead);
-           return std::pair(std::floor(load / finest + 0.5), dice.for_link(request.psn, member));
+           return std::pair(std::floor(load / finest + 0.5), dice.for_link(member, request.at, balance->flowlet_gap));
          });
 }
 

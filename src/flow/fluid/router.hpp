@@ -39,7 +39,6 @@ class Router {
     bool is_learnt = true;      // it has been sending long enough for a `cluster` switch to place it
     bool is_multipath = false;  // the sender sprays it over all planes and paths
     Transport transport = Transport::roce;
-    std::uint32_t psn = 0;  // of its next packet
     Time at;
   };
 

@@ -16,11 +16,12 @@ class Adaptive final : public Balancer {
   PortIndex choose(QueuedPacket& cell, Members members) override {
     if (!is_rdma_data(cell.packet)) return hashed(cell.packet, members);
     ++actions;
-    return cheapest(cell.packet, members, [&](PortIndex index) {
+    const auto cost = [&](PortIndex index) {
       const Transceiver& port = switch_.port(index);
       const std::int64_t steps = port.backlog == 0 ? 0 : switch_.queued(index) / settings_.queue_step.count;
       return std::pair(port.is_stopped(cell.queue), steps);
-    });
+    };
+    return cheapest(members, cost, [&](PortIndex) { return switch_.random().next(); });
   }
 };
 

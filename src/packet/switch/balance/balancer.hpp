@@ -30,17 +30,18 @@ class Balancer : public Mechanism {
   PortIndex hashed(const Packet& packet, Members members) { return hash_.choose(switch_.routes(), packet, members); }
   std::uint32_t class_of(HostId host) const { return switch_.routes().destinations()[host].class_id; }
 
-  // The member of least cost. Ties fall at random, or flows that start together would all take one link.
-  template <class Cost>
-  PortIndex cheapest(const Packet& packet, Members members, Cost cost) {
-    const Dice dice(switch_.dice_key(), packet);
+  // The member of least cost. Ties go by roll(port), or flows that start together would all take one link.
+  template <class Cost, class Roll>
+  static PortIndex cheapest(Members members, Cost cost, Roll roll) {
     PortIndex best = members[0];
-    auto least = std::pair(cost(best), dice.for_link(packet.psn, best));
+    auto least = std::pair(cost(best), roll(best));
     for (const PortIndex port : members.subspan(1)) {
-      const auto own = std::pair(cost(port), dice.for_link(packet.psn, port));
-      if (least < own) continue;
-      least = own;
-      best = port;
+      const auto own = cost(port);
+      if (least.first < own) continue;
+      if (const auto rolled = std::pair(own, roll(port)); rolled < least) {
+        least = rolled;
+        best = port;
+      }
     }
     return best;
   }

@@ -63,7 +63,8 @@ FlowTable<LoadBalancer::Placement>::Entry* LoadBalancer::entry_of(std::uint64_t 
 }
 
 PortIndex LoadBalancer::best(const QueuedPacket& cell, Members members) {
-  return cheapest(cell.packet, members, [&](PortIndex port) { return load(port, cell.priority()); });
+  const auto cost = [&](PortIndex port) { return load(port, cell.priority()); };
+  return cheapest(members, cost, roll_for(cell.packet));
 }
 
 void LoadBalancer::on_departure(QueuedPacket& cell) { sampled(cell.out).sent += cell.packet.bytes; }

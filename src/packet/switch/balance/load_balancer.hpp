@@ -24,6 +24,12 @@ class LoadBalancer : public Balancer {
   std::int64_t load(PortIndex port, int priority);
   Time queue_delay(PortIndex port) const;
 
+  auto roll_for(const Packet& packet) const {
+    return [this, dice = Dice(switch_.dice_key(), packet)](PortIndex port) {
+      return dice.for_link(port, switch_.now(), settings_.flowlet_gap);
+    };
+  }
+
  private:
   struct Link {
     Time sampled;

@@ -137,7 +137,7 @@ class PathAware final : public LoadBalancer {
     constexpr Time delay_step = 1_us;
     const Time now = switch_.now(), shelf_life = 3 * settings_.probe_period;
     Target& target = target_of(packet.dst);
-    return cheapest(packet, members, [&](PortIndex port) {
+    const auto cost = [&](PortIndex port) {
       const Path& path = target.paths[port];
       const bool is_silent = now - path.unanswered_since > shelf_life + 2 * path.length;
       const bool is_fresh = now - path.heard <= shelf_life;
@@ -147,7 +147,8 @@ class PathAware final : public LoadBalancer {
                                      ? delay.count / delay_step.count
                                      : std::max(local, is_fresh ? path.worst_load : 0);
       return std::tuple(is_silent, whole, local);
-    });
+    };
+    return cheapest(members, cost, roll_for(packet));
   }
 
   FlatTable<Target> targets_;
