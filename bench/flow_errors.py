@@ -81,13 +81,15 @@ def errors_table(nodrop: Nodrop, scenario_of: Callable[[int], Settings], seed: i
 
 def main() -> None:
     parser = parser_for(__doc__)
-    parser.add_argument("--first", type=int, default=8000, help="seeds below 8000 were used to shape the engine")
+    parser.add_argument("--first", type=int, default=9000, help="seeds below 9000 were used to shape the engine")
     parser.add_argument("--count", type=int, default=1000)
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
         nodrop = Nodrop(arguments.program, Path(folder))
         errors = errors_table(nodrop, lambda seed: Draw(seed).scenario(), arguments.first, arguments.count)
+        replayed = errors_table(nodrop, lambda seed: Draw(seed).long_scenario(), arguments.first, arguments.count // 4)
     update_page("drawn", errors)
+    update_page("drawn-replays", replayed)
 
 
 if __name__ == "__main__":

@@ -83,3 +83,25 @@ class Draw:
         if self.dice.random() < 0.15:
             keys |= {"fault": [self.fault()], "nic.timeout": "1ms", "routing.converge": "2ms"}
         return keys
+
+    def long_scenario(self) -> Settings:
+        """A job of many small calls, which the flow engine replays, beside something that comes and goes."""
+        keys: Settings = {"seed": self.seed, "topology": self.topology()}
+        keys |= self.dice.choice([{}, {}, {"nic.cc": "none"}, {"nic.dcqcn.preset": "connectx"}])
+
+        def calls(name: str, repeat: int) -> Settings:
+            op = self.dice.choice(["allreduce", "allgather", "alltoall", "gather"])
+            return {"name": name, "kind": "collective", "op": op, "size": self.dice.choice(["128KB", "1MB"]),
+                    "ranks": self.dice.sample(self.hosts, self.dice.choice([2, 4])), "repeat": repeat}
+
+        pipeline: Settings = {
+            "name": "a", "kind": "training", "ranks": self.dice.sample(self.hosts, 4), "layers": 4, "hidden": 128,
+            "sequence": 256, "micro_batches": 4, "compute": "200us", "iterations": 50, "pp": self.dice.choice([1, 2, 4])}
+        ranks = self.dice.sample(self.hosts, min(len(self.hosts), 8))
+        visitors: list[Settings] = [
+            {"kind": "incast", "from": ranks[1:], "to": ranks[0], "size": "16MB"},
+            {"kind": "permutation", "hosts": ranks, "size": "64MB"}, calls("b", 100),
+            {"kind": "collective", "op": "gather", "ranks": ranks, "size": "32MB", "repeat": 5},
+            {"kind": "poisson", "hosts": ranks, "load": 0.6, "duration": "2ms", "sizes": "2MB"}]
+        visitor = self.dice.choice(visitors) | {"name": "b", "start": self.dice.choice(["0us", "2ms"])}
+        return keys | {"traffic": [self.dice.choice([calls("a", 600), calls("a", 600), pipeline]), visitor]}

@@ -27,7 +27,7 @@ MAKERS = [
     *(Maker(name, f"collectives_table.py --only {name}")
       for name in ("sweeps", "deepep", "meta", "writes", "engines", "connectx")),
     Maker("training dispatch serving", "jobs_table.py --update"),
-    Maker("drawn", "flow_errors.py"),
+    Maker("drawn drawn-replays", "flow_errors.py"),
     Maker("flow-transports drawn-transports", "flow_transports.py"),
     *(Maker(name, f"flow_speed.py {name}") for name in ("gpt3", "scenarios")),
     Maker("jobs", "flow_speed.py jobs --huge"),

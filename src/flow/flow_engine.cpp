@@ -105,6 +105,7 @@ FlowEngine::FlowEngine(const Model& model, const FlowOptions& options)
       phases_.keep_to(hosts);
     }
     for (const HostId id : hosts) host(id).install(entry, traffic.application(id), traffic.start);
+    if (!only_ && traffic.is_job()) running_jobs_.emplace_back(entry, hosts);
     if (only_) lone_hosts_ = std::move(hosts);
   }
 }
@@ -172,6 +173,16 @@ void FlowEngine::move_to(Time time) {
   agenda_.move_to(time);
 }
 
+// Since the last call, and while another runs.
+bool FlowEngine::has_a_job_left() {
+  const std::size_t jobs = running_jobs_.size();
+  for (auto& [entry, hosts] : running_jobs_) {
+    while (!hosts.empty() && host(hosts.back()).program(entry).finished != never) hosts.pop_back();
+  }
+  std::erase_if(running_jobs_, [](const auto& job) { return job.second.empty(); });
+  return running_jobs_.size() < jobs && !running_jobs_.empty();
+}
+
 void FlowEngine::run_until(Time end, const std::function<bool()>& go_on) {
   constexpr std::int64_t between_looks = 100'000;
   readings_.reset();
@@ -181,6 +192,7 @@ void FlowEngine::run_until(Time end, const std::function<bool()>& go_on) {
   }
   while (now() < end) {
     for (; agenda_.has_event_now(); ++events_) handle(agenda_.take());
+    if (std::exchange(unfinished_, tally_.unfinished) != tally_.unfinished && has_a_job_left()) phases_.forget();
     if (!fluid_.is_settled()) {
       fluid_.settle();
       continue;

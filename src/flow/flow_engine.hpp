@@ -64,6 +64,7 @@ class FlowEngine final : public Engine {
   void on_arrived(WorkId id);
   void on_ended(WorkId id, bool delivered);
   void move_to(Time time);
+  bool has_a_job_left();
   std::vector<const Application*> lone_applications();
 
   const Model& model_;
@@ -81,6 +82,8 @@ class FlowEngine final : public Engine {
   RecordPool<Signal> signals_;
   std::optional<FlowReadings> readings_;
   std::vector<HostId> lone_hosts_;
+  std::vector<std::pair<std::uint32_t, std::vector<HostId>>> running_jobs_;  // with hosts that may not have finished
+  std::int64_t unfinished_ = 0;
   std::vector<std::vector<std::pair<std::uint32_t, Bytes>>> unacknowledged_;  // by host, while flows are listed
 
   Approximation approximation_;

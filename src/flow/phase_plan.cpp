@@ -163,6 +163,12 @@ void add_opposite_links(const Fabric& fabric, const Flow& flow, Links& links, st
   }
 }
 
+// Another entry may fill any queue in which the ACKs wait.
+void add_way_back(const Flow& flow, Links& links, std::vector<LinkId>& found) {
+  if (flow.request.is_multipath) return;
+  for (const PortId port : flow.way.back) found.push_back(links.of_port(port, flow.request.priority));
+}
+
 }  // namespace
 
 FlowId open_stand_in(Fluid& fluid, Fluid::Opening opening) {
@@ -175,6 +181,7 @@ FlowId open_stand_in(Fluid& fluid, Fluid::Opening opening) {
 
 PhasePlan plan_phase(const Model& model, std::uint32_t entry, const Pattern& pattern, bool is_pipeline, Fluid& fluid) {
   PhasePlan plan{.least_time = std::max(pattern.least_time, fluid.is_real() ? pattern.idle_time : Time{})};
+  const bool has_neighbours = fluid.is_real() && model.workload.size() > 1;
   for (std::uint32_t id = 0; id < pattern.edges.size(); ++id) {
     const Pattern::Edge& edge = pattern.edges[id];
     const Message& message = edge.message;
@@ -202,6 +209,7 @@ PhasePlan plan_phase(const Model& model, std::uint32_t entry, const Pattern& pat
       part.frames = fluid.frames_of(flow, part.work);
       for (const Hop& hop : flow.hops()) plan.links.push_back(hop.link);
       add_opposite_links(model.fabric, flow, fluid.links, plan.links);
+      if (has_neighbours) add_way_back(flow, fluid.links, plan.links);
       fluid.reserve_way(part.flow, 1);
     }
   }

@@ -212,9 +212,23 @@ void Phases::on_ended(const Work& work, bool delivered) {
   agenda_.add(call.due, FlowEvent::call_due, id);
 }
 
+// Whether a rate is still climbing back from cuts that the kind did not bring on itself.
+bool Phases::is_recovering(const Call& call) const {
+  constexpr double nearly_back = 0.9;
+  return std::ranges::any_of(call.plan->parts, [&](const PhasePlan::Part& part) {
+    const Flow& flow = fluid_.flows[part.flow];
+    return flow.allowed < nearly_back * flow.line && flow.next_cnp - 2 * flow.cnp_interval <= call.kind->disturbed;
+  });
+}
+
 void Phases::learn(Call& call) {
   constexpr int intervals_to_settle = 1600;
-  if (!call.is_sample || call.has_failed || call.plan != call.kind->plan) return;
+  if (call.has_met_stranger && model_.workload.size() > 1) call.kind->disturbed = now();
+  if (call.kind->disturbed >= Time{} && is_recovering(call)) {
+    call.kind->must_be_followed = true;
+    return;
+  }
+  if (!call.is_sample || call.has_met_stranger || call.has_failed || call.plan != call.kind->plan) return;
   Time settling;
   for (const PhasePlan::Part& part : call.plan->parts) {
     const Flow& flow = fluid_.flows[part.flow];

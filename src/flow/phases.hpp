@@ -52,7 +52,7 @@ class Phases {
 
   void handle(const FlowEvent& event);
 
-  // Before the network changes: all that was learnt is void.
+  // Before the network changes, or when a job leaves it: all that was learnt is void.
   void forget();
 
   // What replays have carried and delivered so far, and the flows of calls that have not ended.
@@ -76,6 +76,7 @@ class Phases {
     std::uint64_t operation = 0;
     Time last_began = never;
     Time period;
+    Time disturbed{-1};                // when a stranger or another job last met it
     double uncounted = 0;              // replays that the links' counters lack
     std::unique_ptr<Pattern> pattern;  // a collective's, from its second call on, or a pipeline's first
     Endpoint::Posted posted;           // a send's
@@ -99,7 +100,8 @@ class Phases {
 
     bool is_on_links = false;
     bool is_unknown = false;  // it is followed in order to learn its time
-    bool is_sample = true;    // it has met nothing but other calls
+    bool is_sample = true;    // its time can stand for others
+    bool has_met_stranger = false;
     bool has_failed = false;
     bool stands_for_messages = false;  // it is a sample although it began as a replay
     std::size_t meetings = 0;          // with other calls, on its links
@@ -121,6 +123,7 @@ class Phases {
   void adopt(Kind& kind, PhasePlan plan);
   void begin(std::uint32_t id);
   void start_flows(std::uint32_t id, double done, Time time_left);
+  bool is_recovering(const Call& call) const;
   void learn(Call& call);
   void note_bursts(const Call& call);
   void end(std::uint32_t id);

@@ -38,9 +38,11 @@ void Phases::enter_links(std::uint32_t id) {
       if (met.empty() || met.back() != other) met.push_back(other);
       ++calls_[other].meetings;
       ++call.meetings;
+      if (!is_followed && calls_[other].kind->entry != call.kind->entry && fluid_.links[link].kind == Link::Kind::nic)
+        fluid_.doubts.try_emplace(Doubt::replays_share_nic, fluid_.links[link].port);
     });
     on_link_.add(link, id);
-    if (is_followed && has_stranger(link)) call.is_sample = false;
+    if (is_followed && has_stranger(link)) call.has_met_stranger = true;
   }
   call.is_on_links = true;
   call.kind->last_crowding = call.crowding = PhaseMemo::crowding(call.meetings, call.plan->links.size());
@@ -67,7 +69,7 @@ void Phases::meet_stranger(FlowId flow) {
   for (const Hop& hop : fluid_.flows[flow].hops())
     on_link_.for_each(hop.link, [&](std::uint32_t id) { met_.push_back(id); });
   for (const std::uint32_t id : met_) {
-    calls_[id].is_sample = false;
+    calls_[id].has_met_stranger = true;
     if (calls_[id].mode == Mode::replay) follow_replay(id);
   }
 }
@@ -105,7 +107,7 @@ void Phases::follow_replay(std::uint32_t id) {
   const Time left = call.due == never ? whole : call.due - now() + (whole - std::ranges::min(call.ends));
   totals.replaying -= call.plan->links.empty() ? 0 : 1;
   const bool is_as_if_followed = call.is_send() || (call.kind->shape == PhaseCall::Shape::pipeline && done == 0);
-  if (call.is_sample && !call.is_send() && call.kind->shape == PhaseCall::Shape::messages)
+  if (call.is_sample && !call.has_met_stranger && !call.is_send() && call.kind->shape == PhaseCall::Shape::messages)
     call.kind->memo->note_turned();
   call.is_sample = call.is_sample && (is_as_if_followed || call.stands_for_messages);
   start_flows(id, done, left);
@@ -180,6 +182,7 @@ void Phases::forget() {
   for (Kind& kind : kinds_) {
     if (!kind.plan || kind.plan->parts.empty()) continue;
     count(*kind.plan, std::exchange(kind.uncounted, 0), fluid_.carried);
+    kind.disturbed = now();
     kind.plan = nullptr;
     kind.memo = std::make_shared<PhaseMemo>();
   }

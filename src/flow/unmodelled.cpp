@@ -66,17 +66,21 @@ bool is_hidden(const FaultEvent& loss, const Fabric& fabric) {
          });
 }
 
-// The causes count together, and by the share of its time in which the entry communicates without computing.
+// The share of its time in which an entry communicates without computing.
+double exposed_share(const TrafficResult& entry) {
+  Time computing;
+  for (const RankActivity& rank : entry.activity.ranks) computing += rank.compute / std::ssize(entry.activity.ranks);
+  return entry.time > Time{} ? 1 - computing / entry.time : 1;
+}
+
+// The causes count together.
 void add_window_doubts(const MultipathModel::Times& times, const std::string& name, const TrafficResult& entry,
                        Results& results) {
   constexpr double share_that_matters = 0.15;  // fitted to the errors of seeded scenarios
   if (times.unlucky_search > entry.time / 10)
     add_doubt("a sender of " + name + " may meet dead paths twice, and one timeout more or less would matter", results);
-  Time computing;
-  for (const RankActivity& rank : entry.activity.ranks) computing += rank.compute / std::ssize(entry.activity.ranks);
-  const double exposed = entry.time > Time{} ? 1 - computing / entry.time : 1;
   const double unsure_ps = times.trimmed_ps + times.rivalled_ps + times.searching_ps + times.slow_host_ps;
-  if (unsure_ps * exposed <= share_that_matters * times.all_ps) return;
+  if (unsure_ps * exposed_share(entry) <= share_that_matters * times.all_ps) return;
   const std::array<std::pair<double, std::string>, 4> causes = {
       {{times.trimmed_ps, "the messages of " + name + " meet in bursts that would be trimmed"},
        {times.rivalled_ps, "the windows of " + name + " compete with other traffic, and shares of a queue vary"},
@@ -118,6 +122,7 @@ std::string text_of(Doubt doubt, const std::string& link) {
     case Doubt::short_window: return "nic.window makes " + link + " send in bursts, which meet others";
     case Doubt::waiting_acks: return "the ACKs that steer the senders of " + link + " wait behind other data";
     case Doubt::sprayed_telemetry: return "the sprayed packets of " + link + " would bring uneven telemetry";
+    case Doubt::replays_share_nic: return "two jobs share " + link + ", and their calls are replayed one by one";
     case Doubt::priced_pauses: return "pauses spread among thousands of long flows, as at " + link;
   }
   return "";
@@ -131,6 +136,7 @@ std::vector<Unmodelled> unmodelled_in(const Model& model) {
   const bool reduces =
       std::ranges::any_of(model.workload, [](const auto& traffic) { return !traffic->reduction_groups.empty(); });
   gaps.always(reduces && fabric.transports.has_multipath(), "an in-network reduction beside a multipath transport");
+  gaps.under_congestion(reduces && model.workload.size() > 1, "an in-network reduction beside other traffic");
   const NicSettings& first_nic = fabric.nic(fabric.transports.first_host);
   bool has_slow_link = false;
   for (const FaultEvent& fault : model.faults) {
@@ -188,6 +194,7 @@ void add_doubt(const std::string& cause, Results& results) {
 
 void add_doubts(const Model& model, const Fluid& fluid, Results& results) {
   constexpr double share_that_matters = 0.1;
+  constexpr double blur_that_matters = 0.07;  // fitted to the errors of seeded scenarios
   const Fabric& fabric = model.fabric;
   for (const auto& [doubt, port] : fluid.doubts) {
     if (doubt == Doubt::outage && timeout_behind(port, fabric) < results.end.scaled(share_that_matters)) continue;
@@ -197,14 +204,12 @@ void add_doubts(const Model& model, const Fluid& fluid, Results& results) {
     add_doubt("adaptive routing fills " + fabric.link_label(port) + ", where chance would build a queue", results);
   for (std::size_t entry = 0; entry < fluid.blurs.size(); ++entry) {
     const Fluid::Blur& blur = fluid.blurs[entry];
-    // A job that mostly computes does not care.
     const double ranks = static_cast<double>(std::max<std::size_t>(results.traffic[entry].activity.ranks.size(), 1));
-    const bool can_matter = blur.unsure_ps / ranks > share_that_matters / 2 * in_ps(results.traffic[entry].time);
     if (uses_nccl(model.scenario) && blur.burst_ps / ranks > in_ps(results.traffic[entry].time) / 3)
       add_doubt("the trees or all-to-alls of " + model.workload[entry]->name +
                     " flow evenly here, and their chunks would meet and be marked",
                 results);
-    if (can_matter && blur.unsure_ps > share_that_matters * blur.all_ps)
+    if (blur.unsure_ps * exposed_share(results.traffic[entry]) > blur_that_matters * blur.all_ps)
       add_doubt("the messages of " + model.workload[entry]->name +
                     " are too short beside their cables' delays or the pauses that they meet",
                 results);

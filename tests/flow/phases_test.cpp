@@ -135,6 +135,27 @@ TEST(Replays, ANewcomerIsFeltAndFeelsThem) {
   EXPECT_NEAR(figure(summary, "end_us") / (250 * wire_us(4 << 20)), 1, 0.02);
 }
 
+// The incast is on the way of the job's ACKs alone, and ends early.
+TEST(Replays, NothingIsLearntWhileAStrangerHoldsUpTheAcks) {
+  const std::string toml = star(4) + collective("gather", "128KiB", "ranks = [0, 1]\nrepeat = 2000") +
+                           "[[traffic]]\nkind = 'incast'\nfrom = '2-3'\nto = 1\nsize = '40MB'\n";
+  const double alone = 2000 * (wire_us(65'536) + 4.4), incast = wire_us(80'000'000);
+  EXPECT_NEAR(figure(by_flows(toml), "end_us") / (alone + incast), 1, 0.03);
+}
+
+// Neither a job that has left, nor the cuts that an incast has brought, may set the pace of the calls that follow.
+TEST(Replays, WhatHasPassedIsNotReplayed) {
+  const Keys keys = {"nic.cc=dcqcn", "switch.ecn.min=200KB", "switch.ecn.max=200KB"};  // which leaves out chance
+  const std::string job = star(6) + collective("alltoall", "1MB", "ranks = [0, 1]\nrepeat = 1500");
+  for (const std::string visitor : {"kind = 'incast'\nfrom = '2-5'\nto = 1\nsize = '4MB'\n",
+                                    "kind = 'collective'\nop = 'gather'\nranks = '1-5'\nsize = '8MB'\nrepeat = 5\n"}) {
+    const std::string toml = job + "[[traffic]]\n" + visitor;
+    const Value flows = by_flows(toml, keys);
+    EXPECT_GT(figure(flows, "approximate.reused_collectives"), 500);
+    EXPECT_NEAR(figure(flows, "end_us") / figure(by_packets(toml, keys), "end_us"), 1, 0.04) << visitor;
+  }
+}
+
 TEST(Replays, AFaultVoidsWhatWasLearnt) {
   const std::string toml = star(2) + collective("alltoall", "8MiB", "repeat = 200") +
                            fault("slow-link", "link = ['host1', 'switch0']\nspeed = '50G'\nat = '34.7ms'");

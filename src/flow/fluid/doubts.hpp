@@ -16,6 +16,7 @@ enum class Doubt : std::uint8_t {
   outage,
   needless_timeouts,
   priced_pauses,
+  replays_share_nic,
   short_window,
   sprayed_telemetry,
   waiting_acks,
