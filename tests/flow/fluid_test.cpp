@@ -94,7 +94,7 @@ TEST(Fluid, PrioritiesAreServedStrictlyOrByWeight) {
 TEST(Fluid, ASlowHostOrLinkSetsThePaceWhileItLasts) {
   const std::string toml = star(2) + flow("f", 0, 1, 10 * ten_megabytes);
   EXPECT_NEAR(end_of(by_flows(toml + fault("slow-host", "host = 1\nspeed = '25G'"))), 10 * ten_megabytes * 8 / 25e3,
-              20);
+              50);  // a step
   const std::string slow_link =
       fault("slow-link", "link = ['host1', 'switch0']\nspeed = '50G'\nat = '1ms'\nduration = '2ms'");
   EXPECT_NEAR(end_of(by_flows(toml + slow_link)), wire_us(10 * ten_megabytes) + 1000, 20);

@@ -101,6 +101,8 @@ TEST(FluidQueues, AnAckGoesOnWhenASlowLinkRecovers) {
 TEST(FluidQueues, LikeSendersFallOutOfStepAndFillTheirLink) {
   const std::string toml = star(8) + collective("gather", "256KiB", "repeat = 50");
   EXPECT_NEAR(flows_over_packets(toml, {}), 1, 0.03);
+  EXPECT_NEAR(flows_over_packets(star(4) + collective("gather", "1MB", "repeat = 200"), {"topology.speed=400G"}), 1,
+              0.03);
 }
 
 // A ConnectX falls to a few Mb/s, and jumps back to half its line in one step.

@@ -60,9 +60,10 @@ struct Link {
   std::vector<Crossing> crossings;
   double capacity = 0;
   double queued = 0;
-  double queued_before = 0;  // the last step
-  double service = 0;        // the rate that it could send at in the last step
-  double pace = 0;           // that rate, averaged while it has a queue
+  double queued_before = 0;              // the last step
+  double inflow = 0, inflow_before = 0;  // rates, in the last step and the one before
+  double service = 0;                    // the rate that it could send at in the last step
+  double pace = 0;                       // that rate, averaged while it has a queue
   double marks_from = boundless;
   double marking = 0;  // the share that it marked in the last step
   Backlog backlog;

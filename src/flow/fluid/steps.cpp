@@ -22,6 +22,14 @@ double marked_share(const Link& link) {
   return high <= link.marks_from + 1 ? 0 : (marked_area(link, high) - marked_area(link, low)) / (high - low);
 }
 
+// Within the last step. An inflow that has fallen is taken to have gone on at its old rate, and then stopped.
+double queued_after(const Link& link, double time, double span) {
+  const double evenly = link.queued_before + (link.queued - link.queued_before) * time / span;
+  if (link.queued_before == 0 || link.inflow >= link.inflow_before) return evenly;
+  return std::max(evenly,
+                  link.queued_before + std::min(link.inflow_before * time, link.inflow * span) - link.service * time);
+}
+
 double waiting_at(const Link& link) {
   double sum = link.backlog.bytes();
   for (const Link::Crossing& crossing : link.crossings) sum += crossing.hop->bytes;
@@ -148,6 +156,7 @@ void Fluid::serve_queue(Link& link, double room, double span) {
   const double waiting = waiting_at(link);
   link.service = room / span;
   link.queued_before = link.queued;
+  link.inflow_before = std::exchange(link.inflow, std::max(waiting - link.queued, 0.0) / span);
   link.marking = 0;
   if (waiting <= room * (1 + 1e-9) && link.queued == 0 && link.backlog.bytes() == 0) {
     for (const Link::Crossing& crossing : link.crossings) {
@@ -298,8 +307,7 @@ void Fluid::move_tails(FlowGroup& group, Time from, double span) {
     const std::span<const Hop> hops = flow.hops();
     for (tail.at = std::max(tail.at, from); tail.hop < hops.size(); ++tail.hop) {
       const Link& link = links[hops[tail.hop].link];
-      if (tail.ahead < 0)
-        tail.ahead = link.queued_before + (link.queued - link.queued_before) * in_ps(tail.at - from) / span;
+      if (tail.ahead < 0) tail.ahead = queued_after(link, in_ps(tail.at - from), span);
       const double served = link.service * in_ps(now() - tail.at);
       works[tail.work].was_paused =
           works[tail.work].was_paused || (link.held > works[tail.work].size / 8 && link.service < link.capacity);
