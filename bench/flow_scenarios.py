@@ -96,7 +96,8 @@ class Draw:
 
         pipeline: Settings = {
             "name": "a", "kind": "training", "ranks": self.dice.sample(self.hosts, 4), "layers": 4, "hidden": 128,
-            "sequence": 256, "micro_batches": 4, "compute": "200us", "iterations": 50, "pp": self.dice.choice([1, 2, 4])}
+            "sequence": 256, "micro_batches": 4, "compute": "200us", "iterations": 50,
+            "pp": self.dice.choice([1, 2, 4])}
         ranks = self.dice.sample(self.hosts, min(len(self.hosts), 8))
         visitors: list[Settings] = [
             {"kind": "incast", "from": ranks[1:], "to": ranks[0], "size": "16MB"},

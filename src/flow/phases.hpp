@@ -141,7 +141,7 @@ class Phases {
   // replays.cpp
   bool can_replay(const Kind& kind, bool begins_now) const;
   bool has_plain_works() const { return fluid_.works.size() > own_works_; }
-  bool has_stranger(LinkId link) const;
+  bool has_stranger(LinkId link, std::uint32_t entry) const;
   void enter_links(std::uint32_t id);
   void leave_links(std::uint32_t id);
   void meet_stranger(FlowId flow);

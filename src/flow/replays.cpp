@@ -6,9 +6,12 @@
 
 namespace nodrop {
 
-bool Phases::has_stranger(LinkId link) const {
+// Another entry's flow counts for as long as its bytes wait.
+bool Phases::has_stranger(LinkId link, std::uint32_t entry) const {
   return has_plain_works() && std::ranges::any_of(fluid_.links[link].crossings, [&](const Link::Crossing& crossing) {
-           return fluid_.flows[crossing.flow].calls == 0 && fluid_.flows[crossing.flow].is_sending();
+           const Flow& flow = fluid_.flows[crossing.flow];
+           return flow.calls == 0 &&
+                  (flow.is_sending() || (flow.tails > 0 && fluid_.works[flow.last].notice.entry != entry));
          });
 }
 
@@ -18,7 +21,7 @@ bool Phases::can_replay(const Kind& kind, bool begins_now) const {
   if (kind.must_be_followed || kind.memo->is_owed_samples() || kind.memo->least_time() == never) return false;
   std::size_t meetings = 0;
   for (const LinkId link : kind.plan->links) {
-    bool is_watched = has_stranger(link);
+    bool is_watched = has_stranger(link, kind.entry);
     on_link_.for_each(link, [&](std::uint32_t other) {
       ++meetings;
       is_watched = is_watched || calls_[other].is_unknown;
@@ -42,7 +45,7 @@ void Phases::enter_links(std::uint32_t id) {
         fluid_.doubts.try_emplace(Doubt::replays_share_nic, fluid_.links[link].port);
     });
     on_link_.add(link, id);
-    if (is_followed && has_stranger(link)) call.has_met_stranger = true;
+    if (is_followed && has_stranger(link, call.kind->entry)) call.has_met_stranger = true;
   }
   call.is_on_links = true;
   call.kind->last_crowding = call.crowding = PhaseMemo::crowding(call.meetings, call.plan->links.size());

@@ -143,6 +143,16 @@ TEST(Replays, NothingIsLearntWhileAStrangerHoldsUpTheAcks) {
   EXPECT_NEAR(figure(by_flows(toml), "end_us") / (alone + incast), 1, 0.03);
 }
 
+// The incast's senders are done long before their bytes have left the queue.
+TEST(Replays, NothingIsLearntWhileAStrangersQueueDrains) {
+  const std::string toml =
+      "seed = 9160\nnic.cc = 'none'\n[topology]\nkind = 'leaf-spine'\nleaves = 8\nspines = 2\nhosts_per_leaf = 2\n"
+      "uplink_cable = '200m'\nspeed = '200G'\n" +
+      collective("alltoall", "128KB", "ranks = [6, 13]\nrepeat = 600") +
+      "[[traffic]]\nname = 'b'\nkind = 'incast'\nfrom = [11, 13, 0, 7, 5, 8, 10]\nto = 12\nsize = '16MB'\n";
+  EXPECT_NEAR(figure(by_flows(toml), "end_us") / figure(by_packets(toml), "end_us"), 1, 0.03);
+}
+
 // Neither a job that has left, nor the cuts that an incast has brought, may set the pace of the calls that follow.
 TEST(Replays, WhatHasPassedIsNotReplayed) {
   const Keys keys = {"nic.cc=dcqcn", "switch.ecn.min=200KB", "switch.ecn.max=200KB"};  // which leaves out chance
