@@ -156,10 +156,10 @@ TEST(Replays, NothingIsLearntWhileAStrangersQueueDrains) {
 // Neither a job that has left, nor the cuts that an incast has brought, may set the pace of the calls that follow.
 TEST(Replays, WhatHasPassedIsNotReplayed) {
   const Keys keys = {"nic.cc=dcqcn", "switch.ecn.min=200KB", "switch.ecn.max=200KB"};  // which leaves out chance
-  const std::string job = star(6) + collective("alltoall", "1MB", "ranks = [0, 1]\nrepeat = 1500");
+  const std::string job = star(6) + collective("alltoall", "1MB", "ranks = [0, 1]\nrepeat = 1500") + "[[traffic]]\n";
   for (const std::string visitor : {"kind = 'incast'\nfrom = '2-5'\nto = 1\nsize = '4MB'\n",
                                     "kind = 'collective'\nop = 'gather'\nranks = '1-5'\nsize = '8MB'\nrepeat = 5\n"}) {
-    const std::string toml = job + "[[traffic]]\n" + visitor;
+    const std::string toml = job + visitor;
     const Value flows = by_flows(toml, keys);
     EXPECT_GT(figure(flows, "approximate.reused_collectives"), 500);
     EXPECT_NEAR(figure(flows, "end_us") / figure(by_packets(toml, keys), "end_us"), 1, 0.04) << visitor;

@@ -2,7 +2,6 @@
 #include <algorithm>
 #include <array>
 #include <numeric>
-#include <ranges>
 
 #include "flow/fluid/fluid.hpp"
 
@@ -146,7 +145,8 @@ void Fluid::wait_for_nearer(Flow& flow) {
     return;
   const Time own = latency(flow, flow.frame);
   const Link& last = links[flow.hops().back().link];
-  for (const Link::Crossing& crossing : last.crossings | std::views::take(most_looked_at)) {
+  for (const Link::Crossing& crossing :
+       std::span(last.crossings).first(std::min(last.crossings.size(), most_looked_at))) {
     const Flow& other = flows[crossing.flow];
     flow.waited = std::max(flow.waited, own - (latency(other, other.frame) - other.waited));
   }
