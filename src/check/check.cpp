@@ -13,8 +13,6 @@
 namespace nodrop {
 namespace {
 
-constexpr std::string_view idle_key_rule = "no-effect";
-
 std::vector<Rule> all_rules() {
   std::vector<Rule> all;
   for (const std::vector<Rule>& rules : rule_files()) all.insert(all.end(), rules.begin(), rules.end());

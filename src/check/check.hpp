@@ -70,6 +70,8 @@ struct CheckResult {
 // These throw InputError for a mistake in [check].
 CheckResult check(const Model& model, const CheckOptions& options = {});
 
+constexpr const char* idle_key_rule = "no-effect";
+
 struct FindingsBeforeRun {
   std::vector<Finding> errors;  // that are not waived
   std::vector<Finding> idle_keys;

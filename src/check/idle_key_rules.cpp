@@ -6,6 +6,7 @@
 #include <map>
 #include <set>
 
+#include "check/check.hpp"
 #include "check/rules.hpp"
 #include "core/text.hpp"
 #include "model/model.hpp"
@@ -76,7 +77,7 @@ void check_idle_nic_keys(const Survey& survey, Flaws& flaws) {
     for (const auto& [key, reason] : idle_keys(*nic, use_of(survey, *nic))) {
       if (!named.insert(key).second) continue;
       flaws.of_fabric(
-          {Severity::note, "no-effect", fmt::format("nic.{} has no effect: {}", key, reason), {"nic." + key}});
+          {Severity::note, idle_key_rule, fmt::format("nic.{} has no effect: {}", key, reason), {"nic." + key}});
     }
   }
 }
@@ -130,7 +131,7 @@ void check_idle_switch_keys(const Survey& survey, Flaws& flaws) {
   for (const auto& [key, reason] : use) {
     if (reason.empty()) continue;
     flaws.of_fabric(
-        {Severity::note, "no-effect", fmt::format("switch.{} has no effect: {}", key, reason), {"switch." + key}});
+        {Severity::note, idle_key_rule, fmt::format("switch.{} has no effect: {}", key, reason), {"switch." + key}});
   }
 }
 
@@ -141,6 +142,6 @@ void check_idle_keys(const Survey& survey, Flaws& flaws) {
 
 }  // namespace
 
-std::vector<Rule> idle_key_rules() { return {{{"no-effect"}, Severity::note, Rule::upkeep, check_idle_keys}}; }
+std::vector<Rule> idle_key_rules() { return {{{idle_key_rule}, Severity::note, Rule::upkeep, check_idle_keys}}; }
 
 }  // namespace nodrop

@@ -58,7 +58,6 @@ Results study_run(const Model& model, const RunOptions& options,
   const std::optional<Reliability> reliability = read_reliability(model.scenario);
   const auto [errors, idle_keys] = check_before_run(model);
   if (options.on_findings) options.on_findings(errors);
-  if (options.on_findings && !idle_keys.empty()) options.on_findings(idle_keys);
 
   std::vector<Observer*> observers = options.observers;
   SlowFlows slow(model);
@@ -70,6 +69,7 @@ Results study_run(const Model& model, const RunOptions& options,
   explain_multipath(model, results);
   point_at_configurations(model.scenario, model.fabric, results.findings);
   add_errors(errors, results);
+  results.findings.insert(results.findings.end(), idle_keys.begin(), idle_keys.end());
   add_verdicts(model, reliability, options, results);
   return results;
 }

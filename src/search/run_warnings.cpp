@@ -4,13 +4,17 @@
 
 #include <algorithm>
 
+#include "check/check.hpp"
 #include "core/text.hpp"
 
 namespace nodrop {
 namespace {
 
 Finding finding_of(const Value& item) {
-  Finding finding{item["severity"].string() == "error" ? Severity::error : Severity::warning,
+  const std::string& severity = item["severity"].string();
+  Finding finding{severity == "error"     ? Severity::error
+                  : severity == "warning" ? Severity::warning
+                                          : Severity::note,
                   item["rule"].string(),
                   item["message"].string(),
                   {},
@@ -30,10 +34,13 @@ std::vector<std::string> RunWarnings::add(const std::string& name, const std::ve
     approximate_runs_ += static_cast<int>(run.is_approximate());
     for (const Value& item : run.summary["findings"].items()) {
       const std::string& rule = item["rule"].string();
-      if (item["severity"].string() == "note" || rule == "expect") continue;  // a missed bound is the row's note
-      if (std::ranges::count(rules, rule) == 0) rules.push_back(rule);
-      if (std::ranges::count(met_, rule, &Met::rule) == 0) met_.push_back({rule, name, runs_});
-      Met& met = *std::ranges::find(met_, rule, &Met::rule);
+      const bool is_idle_key = rule == idle_key_rule;
+      if (rule == "expect") continue;  // a missed bound is the row's note
+      if (item["severity"].string() == "note" && !is_idle_key) continue;
+      if (!is_idle_key && std::ranges::count(rules, rule) == 0) rules.push_back(rule);
+      const std::string& subject = is_idle_key ? item["message"].string() : rule;
+      if (std::ranges::count(met_, subject, &Met::subject) == 0) met_.push_back({subject, name, runs_});
+      Met& met = *std::ranges::find(met_, subject, &Met::subject);
       met.runs += static_cast<int>(met.last_run != runs_);
       met.last_run = runs_;
       if (met.first_run == runs_ && met.examples.size() < most_examples) met.examples.push_back(finding_of(item));

@@ -7,7 +7,7 @@
 
 namespace nodrop {
 
-// Gathers the errors and warnings of many runs, so that a table of figures hides none of them.
+// Gathers the errors, warnings and keys without effect of many runs, so that a table of figures hides none of them.
 class RunWarnings {
  public:
   // Returns the rules that these runs met. `name` says whose they are.
@@ -18,7 +18,7 @@ class RunWarnings {
 
  private:
   struct Met {
-    std::string rule;
+    std::string subject;  // a rule, or what is said of a key without effect
     std::string first_name;
     int first_run = 0;  // these two count from 1
     int last_run = 0;

@@ -107,9 +107,25 @@ class Running(ProgramTest):
 
     def test_a_run_names_a_key_without_effect(self):
         name = self.write("s.toml", PLAIN)
-        self.assertNotIn("no-effect", self.call("run", name).stderr)
-        self.assertIn("switch.balance.cell_size has no effect",
-                      self.call("run", name, "--set", "switch.balance.cell_size=128").stderr)
+        self.assertNotIn("no-effect", self.call("run", name).stdout)
+        for flags in ([], ["--json"]):
+            self.assertIn("switch.balance.cell_size has no effect",
+                          self.call("run", name, "--set", "switch.balance.cell_size=128", *flags).stdout)
+
+    def test_a_sweep_names_each_key_without_effect_and_in_how_many_runs(self):
+        printed = self.call("sweep", self.write("s.toml", PLAIN), "--set", "nic.dcqcn.gain=0.1",
+                            "--vary", "nic.cc=dcqcn,hpcc", "--vary", "switch.balance.cell_size=128,256").stdout
+        said = " ".join(printed.split())
+        self.assertRegex(said, r"In every run, [^:]*: switch.balance.cell_size has no effect")
+        self.assertRegex(said, r"In 2 of 4 runs, as with .hpcc[^:]*: nic.dcqcn has no effect")
+
+    def test_busbw_and_tune_name_a_key_without_effect(self):
+        ring = self.write("s.toml", PLAIN + '[[traffic]]\nkind = "collective"\nop = "allreduce"\nsize = "1KB"\n')
+        for command in (["busbw", "--to", "2KiB"], ["tune", "--budget", "40"]):
+            done = self.call(*command, ring, "--set", "switch.balance.cell_size=128", "--set", "nic.flowlet_size=1MB")
+            said = " ".join((done.stdout + done.stderr).split())
+            for key in ("switch.balance.cell_size", "nic.flowlet_size"):
+                self.assertEqual(said.count(key + " has no effect"), 1, command)
 
     def test_expectations_set_the_exit_status(self):
         def status(bound, expected):

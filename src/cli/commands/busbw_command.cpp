@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <set>
 
+#include "check/check.hpp"
 #include "cli/command.hpp"
 #include "cli/progress.hpp"
 #include "cli/worker_options.hpp"
@@ -53,7 +54,7 @@ class RowRunner {
       const bool has_finished = !test.rows[row].figures.is_null();
       std::vector<Finding> findings = results.findings;
       std::erase_if(findings, [&](const Finding& finding) {
-        const bool is_of_input = finding.rule == "nccl-env" || finding.rule == "approximation-doubtful";
+        const bool is_of_input = finding.rule == "nccl-env" || finding.rule == idle_key_rule;
         return finding.rule == "expect" || (has_finished && finding.severity == Severity::note && !is_of_input);
       });
       if (!has_finished)
@@ -85,7 +86,8 @@ class RowRunner {
   // Most are the same at every size. Returns the new ones.
   std::vector<Finding> tell(std::vector<Finding> findings) {
     std::erase_if(findings, [&](const Finding& finding) {
-      return !told_.insert(finding.rule.starts_with("nccl-") ? finding.message : finding.rule).second;
+      const bool names_a_setting = finding.rule.starts_with("nccl-") || finding.rule == idle_key_rule;
+      return !told_.insert(names_a_setting ? finding.message : finding.rule).second;
     });
     warn(findings);
     return findings;
