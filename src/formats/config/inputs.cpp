@@ -31,10 +31,6 @@ bool is_assumption_list(const Capture& capture) {
          });
 }
 
-bool mentions_any(const std::string& text, std::initializer_list<std::string_view> parts) {
-  return std::ranges::any_of(parts, [lowered = lower(text)](std::string_view part) { return contains(lowered, part); });
-}
-
 // What a script leaves where it could not fetch a configuration.
 bool tells_of_failure(const std::string& text) {
   return trim(text).empty() ||

@@ -16,6 +16,8 @@ inline bool is_letter(char c) { return (c >= 'a' && c <= 'z') || (c >= 'A' && c 
 inline bool contains(std::string_view text, std::string_view part) { return text.find(part) != std::string_view::npos; }
 bool is_one_of(std::string_view word, std::initializer_list<std::string_view> words);
 bool starts_with_any(std::string_view text, std::initializer_list<std::string_view> starts);
+// Whether `text`, in either case, holds one of these parts, which are in lower case.
+bool mentions_any(std::string_view text, std::initializer_list<std::string_view> parts);
 std::string_view unquoted(std::string_view text);
 
 // Ethernet2 comes before Ethernet10.

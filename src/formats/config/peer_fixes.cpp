@@ -13,14 +13,6 @@
 
 namespace nodrop::configs {
 
-namespace {
-
-bool mentions_one_of(const std::string& command, std::initializer_list<std::string_view> parts) {
-  return std::ranges::any_of(parts, [&](std::string_view part) { return contains(command, part); });
-}
-
-}  // namespace
-
 PeerFixes::PeerFixes(const ImportRecord& record, const Fabric& fabric) : record_(record), fabric_(fabric) {
   for (const Value& seen : record.stored_observations().items()) {
     for (const Value& port : seen["ports"].items())
@@ -100,8 +92,7 @@ bool PeerFixes::shortens_headroom(const Edit& edit, PortId port, PortId peer) co
   const Value& metres = record_.port_entry(peer)["unmodelled"][sized_metres_name];
   if (metres.is_number() && metres.number() < delay / 5_ns) return true;
   const auto sets_headroom = [](const std::string& command) {
-    return mentions_one_of(command,
-                           {" hdrm ", "long-distance", "port-buffer", "pause buffer-size", "ingress headroom"});
+    return mentions_any(command, {" hdrm ", "long-distance", "port-buffer", "pause buffer-size", "ingress headroom"});
   };
   return std::ranges::any_of(edit.removed, sets_headroom) || std::ranges::any_of(edit.added, sets_headroom);
 }
@@ -136,9 +127,7 @@ std::optional<Edit> PeerFixes::edit_for(PortId port, const std::string& rule,
     if (shortens_headroom(edit, port, peers[i]->ports.front())) continue;
     // A port that lacks an MTU may have a smaller one than it seems, as a routed one does.
     if (!is_one_of(rule, {"mtu", "odd-one-out"}))
-      std::erase_if(edit.removed, [](const std::string& command) {
-        return mentions_one_of(command, {"mtu", "jumbo"});
-      });
+      std::erase_if(edit.removed, [](const std::string& command) { return mentions_any(command, {"mtu", "jumbo"}); });
     const bool lacks_lag = lag.empty() && edit.with(Command::lag_mark, "") != edit;
     if (edit.empty() || lacks_lag || edit.added.size() + edit.removed.size() > most_commands) continue;
     return edit.with(Command::port_mark, fabric_.port_name(port)).with(Command::lag_mark, lag);
