@@ -79,6 +79,7 @@ FAULTS = {
         (add("interface Vlan10\n   service-policy type qos input P"), "warning not-modelled"),
         (add("qos map cos 3 to traffic-class 1"), "warning not-modelled"),
         (add("leaf2#show priority-flow-control\nGlobal PFC : Disabled"), "error lossy-class"),
+        (add("leaf2#show priority-flow-control\nPort Active Priorities Failed\nEt9 Yes 3 Yes"), "warning not-read"),
         (add("leaf2#show priority-flow-control\nPort Status Priorities Action Timeout\nEt9 E A W - drop 0.3"),
          "error lossy-class")],
     "nxos": [
@@ -108,7 +109,7 @@ FAULTS = {
         (add("  priority-flow-control watch-dog-interval on disable-action"), "warning no-watchdog"),
         (add("  service-policy type queuing output default-8q-out-policy"), "warning pfc-before-ecn"),
         (add("vlan configuration 10\n  service-policy type qos input P"), "warning not-modelled"),
-        (add("  priority-flow-control mode auto"), "warning negotiated")],
+        (add("  priority-flow-control mode auto"), "error pfc-mismatch")],
     "vrp": [
         (add(" dcb pfc buffer 3 novelty 7"), "warning not-modelled"),
         (add(BEFORE + "qos burst-mode enhanced slot 1"), "warning not-modelled"),
@@ -334,6 +335,22 @@ class TypedFaults(ProgramTest):
         self.assertEqual(self.found(files), ["warning negotiated"])
         files["spine1.cfg"] = files["spine1.cfg"].replace("feature lldp\n", "")
         self.assertEqual(self.found(files)[0], "error lossy-class")
+
+    def test_nexus_ports_on_auto_need_a_peer_that_offers_the_same(self):
+        sound = {name: text.replace("hostname", "feature lldp\nhostname") for name, text in fabric("nxos").items()}
+        shown = "leaf2# show interface priority-flow-control\nPort Mode Oper(VL bmap) RxPPP TxPPP\n"
+        for line in ("", "  priority-flow-control mode auto\n"):
+            with self.subTest(line):
+                auto = swap("  priority-flow-control mode on\n", line)
+                files = {**sound, "leaf2.cfg": auto(sound["leaf2.cfg"])}
+                self.assertEqual(self.found(files), ["error pfc-mismatch"])
+                files["spine1.cfg"] = auto(sound["spine1.cfg"])
+                self.assertEqual(self.found(files), ["warning negotiated"])
+                more = "  class type network-qos c-8q-nq4\n    pause pfc-cos 4\n    mtu 9216\nsystem qos"
+                files["spine1.cfg"] = files["spine1.cfg"].replace("system qos", more)
+                self.assertIn("error lossy-class", self.found(files))
+        files = {**sound, "leaf2.cfg": auto(sound["leaf2.cfg"]) + shown + "Ethernet1/9 Auto On (8) 0 0\n"}
+        self.assertEqual(self.found(files), [])
 
     def test_a_tunnel_needs_50_bytes_more(self):
         tunnels = {"eos": add("interface Vxlan1"), "nxos": add("interface nve1"), "vrp": add("interface Nve1"),

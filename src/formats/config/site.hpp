@@ -59,7 +59,8 @@ struct HostFacts {
   const NicFact* tos() const;  // the one that decides for NCCL's packets, or else for others
 };
 
-// Turns PFC on where both ends of a link are willing to negotiate it, as NX-OS is by default.
+// Turns PFC on where both ends of a link offer to negotiate the same priorities, as NX-OS does by default, and off
+// where the other end's file shows that they cannot agree.
 void negotiate_pfc(Site& site);
 
 // For the hosts that any NIC file reaches; without switches, for one host.

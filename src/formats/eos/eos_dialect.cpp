@@ -22,11 +22,16 @@ int eos_likeness(const Capture& capture) {
 }
 
 // `show priority-flow-control`, whose rows are "Et1 Yes 3 Yes" or, with flags for enabled and active, "Et1 E A W 34".
+// No source of Arista's shows the table, so other headings are left unread, and a row can only add a finding.
 std::vector<PortState> eos_states(const Capture& capture) {
   std::vector<PortState> states = read_shown_interfaces(capture);
   bool in_table = false;
   for (const CapturedLine& line : capture.lines) {
-    if (line.text.starts_with("Port ")) in_table = contains(line.text, "Priorities");
+    if (line.text.starts_with("Port ")) {
+      const std::vector<std::string_view> columns = split_words(line.text);
+      in_table = columns.size() > 3 && columns[2] == "Priorities" &&
+                 (columns[1] == "Status" || (columns[1] == "Enabled" && columns[3] == "Active"));
+    }
     if (line.text.starts_with("Global PFC") && line.text.ends_with("Disabled"))
       states.push_back({"", {capture.file, line.number}, PrioritySet{}});
     if (!in_table || !line.text.starts_with("Et")) continue;

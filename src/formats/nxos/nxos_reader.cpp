@@ -51,6 +51,8 @@ class NxosReader : public CommandReader {
         draft.settings.set(Field::frame_mtu, every, jumbo_mtu_.first, jumbo_mtu_.second);
       if (const auto alarm = draft.references.find("alarm"); alarm != draft.references.end())
         draft.settings.set(Field::recover, every, 0, alarm->second.origin);
+      if (!speaks_dcbx_ && draft.settings.is(Field::negotiated, true))  // DCBX travels in LLDP
+        draft.settings.set(Field::pfc, every, FlowControl::off, draft.settings.find(Field::negotiated)->origin);
       if (overridden_.is_stated()) draft.settings.set(Field::pfc, every, FlowControl::off, overridden_);
       if (!draft.speed) draft.speed = breakout_speed(name);
     }
