@@ -1,6 +1,7 @@
 """The daily loop over a folder of configurations, and what exports may hold."""
 
 import json
+import re
 import unittest
 from xml.etree import ElementTree
 
@@ -184,6 +185,43 @@ class Audit(ProgramTest):
                                         ("junos", "balance.flowlet_gap=1ms", "no source confirms")):
             options = ("--set", flowlets, "--set", "switch." + setting)
             self.assertIn(cause, self.call("export", dialect, "s.toml", "-o", "no", *options, status=2).stderr)
+
+    def test_eos_exports_leave_out_what_only_others_show(self):
+        text = self.exported("eos", "switch.forwarding=cut-through", "switch.balance.fields=addresses")
+        self.assertNotRegex(text, "forwarding-mode|ip load-sharing")
+        self.assertRegex(text, r"switch.forwarding = cut-through, since no source")
+        self.assertRegex(text, r"switch.balance.fields = addresses, since no source")
+
+    def test_junos_exports_follow_junipers_buffer_rules(self):
+        for alpha, index in ((1 / 128, 0), (0.25, 5), (1, 7), (8, 10)):  # from Juniper's table
+            self.assertIn(f"lossless dynamic-threshold {index}\n", self.exported("junos", f"switch.pfc.alpha={alpha}"))
+        for pool, headroom in (("24MB", 24), ("90MB", 85)):
+            text = self.exported("junos", "switch.buffer=100MB", "switch.pfc.headroom_pool=" + pool)
+            ingress, egress = ({name: int(share) for name, share in
+                                re.findall(way + r" buffer-partition (\S+) percent (\d+)", text)}
+                               for way in ("ingress", "egress"))
+            self.assertEqual(sum(ingress.values()), 100)
+            self.assertEqual(ingress, {**egress, "lossless-headroom": headroom})
+        self.assertIn("cannot express switch.pfc.headroom_pool", text)
+        refused = self.call("export", "junos", "s.toml", "-o", "no", "--set", "switch.pfc.priorities=[0,1,2,3,4,5,6]",
+                            status=2)
+        self.assertIn("cannot take more than 6", refused.stderr)
+
+    def test_exports_set_only_speeds_that_have_a_command(self):
+        self.assertIn(" speed 1000\n", self.exported("vrp", "topology.speed=1G"))
+        text = self.exported("vrp", "topology.speed=5G")
+        self.assertNotIn(" speed 5000", text)
+        self.assertIn("runs a port of 10G at 5G", text)
+        for dialect in ("junos", "nvue"):
+            refused = self.call("export", dialect, "s.toml", "-o", "no", "--set", "topology.speed=56G", status=2)
+            self.assertIn("cannot take a speed of 56G", refused.stderr)
+
+    def test_the_nics_script_maps_no_dscp_where_it_trusts_the_tag(self):
+        for trust, tagged in (("dscp", "false"), ("pcp", "true")):
+            self.exported("eos", "nic.dscp.3=40", "switch.dscp_map.40=3", "switch.trust=" + trust, "nic.vlan=" + tagged)
+            script = (self.folder / "eos/nics.sh").read_text()
+            self.assertIn("--trust " + trust, script)
+            self.assertEqual("--dscp2prio set,40,3" in script, trust == "dscp")
 
     def test_an_exported_lag_has_what_its_members_cannot(self):
         lines = {"eos": r"Port-Channel1\n(   .*\n)*   mtu",

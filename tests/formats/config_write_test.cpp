@@ -119,7 +119,7 @@ std::set<std::string> differing_keys(const Fabric& wanted, const Fabric& given, 
 TEST(ConfigRoundTrip, GivesTheSameFabricOrSaysWhatDiffers) {
   // What each dialect may lack, in some cases or in all. Anything else must come back.
   const std::map<std::string, std::set<std::string>> may_lack = {
-      {"eos", {"scheduler.strict", "pfc.pause_at", "balance.mode", "balance.hash_seed"}},
+      {"eos", {"scheduler.strict", "pfc.pause_at", "balance.mode", "balance.fields", "balance.hash_seed"}},
       {"junos",
        {"deadlock.recover", "pfc.pause_at", "pfc.headroom", "pfc.resume_offset", "egress_alpha", "balance.mode"}},
       {"nvue", {"pfc.alpha", "pfc.resume_offset", "egress_alpha", "deadlock.recover", "balance.mode"}},

@@ -34,6 +34,7 @@ struct Dialect {
   // are priorities, and `class_queue` says where a switch keeps one in a queue of another number.
   std::string (*write)(const SwitchConfig& config);
   std::vector<Limit> limits;
+  std::vector<Rate> speeds;        // all that a port can have; empty if no source lists them
   std::vector<Field> unconfirmed;  // not written, since no source gives the command, its range or its scale
   std::string (*write_edit)(const Edit& edit);
   std::string (*speed_command)(Rate speed);

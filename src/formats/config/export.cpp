@@ -85,6 +85,15 @@ class ConfigExport {
     throw InputError(place, cause, fmt::format("use a value from {} to {}", least, shown(limit.most)));
   }
 
+  void check_speed(Rate speed) const {
+    if (dialect_.speeds.empty() || std::ranges::count(dialect_.speeds, speed) > 0) return;
+    std::vector<std::string> choices;
+    choices.reserve(dialect_.speeds.size());
+    for (const Rate each : dialect_.speeds) choices.push_back(to_text(each));
+    throw InputError(Place{scenario_.file}, fmt::format("{} cannot take a speed of {}", dialect_.title, to_text(speed)),
+                     "use one of " + join(choices, ", "));
+  }
+
   void name_everything() {
     std::set<std::string> taken;
     for (NodeId node = 0; node < fabric_.node_count(); ++node) {
@@ -179,6 +188,7 @@ class ConfigExport {
             fmt::format("{} cannot take more than {} lossless priorities", dialect_.title, dialect_.most_lossless),
             "shorten switch.pfc.priorities");
       }
+      check_speed(port.speed);
       if (port.peer == no_id) continue;
       const NodeId peer = fabric_.peer_node(id);
       entry.metres = port.delay / 5_ns;
@@ -218,12 +228,16 @@ class ConfigExport {
     };
     const Settings whole = resolve_switch(read, hardware);
     compare(config.settings, whole);
+    std::set<std::string> texts = keys_left_out(node, whole.is(Field::low_latency, true));
     for (const PortConfig& port : config.ports) {
       const auto back = std::ranges::find(read.ports, port.name, &PortConfig::name);
-      if (port.speed && back != read.ports.end())
-        compare(port.settings, resolve_port(read, *back, *port.speed, hardware));
+      if (!port.speed || back == read.ports.end()) continue;
+      compare(port.settings, resolve_port(read, *back, *port.speed, hardware));
+      if (back->speed && back->speed != port.speed) {
+        texts.insert(fmt::format("no source confirms how {} runs a port of {} at {}; set it on the switch",
+                                 dialect_.title, to_text(*back->speed), to_text(*port.speed)));
+      }
     }
-    std::set<std::string> texts = keys_left_out(node, whole.is(Field::low_latency, true));
     for (const auto& [field, lack] : lacks) texts.insert(lack);
     if (whole.is(Field::balance, BalanceMode::cluster))
       texts.insert("the port groups of cluster balancing are not written");

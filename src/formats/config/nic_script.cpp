@@ -21,7 +21,9 @@ std::string nic_commands(const NicSettings& nic, const PortProfile& port, Bytes 
   for (int p = 0; p < priority_count; ++p) {
     enabled.push_back(port.lossless.has(p) ? 1 : 0);
     states += fmt::format(" {}:{}", p, port.lossless.has(p) ? "on" : "off");
-    if (nic.dscp_of(p) / 8 != p) maps += fmt::format("  mlnx_qos -i \"$2\" --dscp2prio set,{},{}\n", nic.dscp_of(p), p);
+    // The driver starts to trust DSCP as soon as one is mapped.
+    if (!nic.vlan && nic.dscp_of(p) / 8 != p)
+      maps += fmt::format("  mlnx_qos -i \"$2\" --dscp2prio set,{},{}\n", nic.dscp_of(p), p);
   }
   const int roce = port.lossless.has(3) || port.lossless.empty() ? 3 : __builtin_ctz(port.lossless.bits);
   // NCCL sets up its queue pairs without the connection manager, so only the device's own class reaches them.

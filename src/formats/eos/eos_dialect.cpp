@@ -81,7 +81,7 @@ configs::Dialect eos_dialect() {
                      {Field::alpha, 1.0 / 128, 8},
                      {Field::egress_alpha, 1.0 / 128, 8},
                      {Field::ageing, 30e6, 2e12}},
-          .unconfirmed = {Field::hash_seed, Field::flowlet_gap},
+          .unconfirmed = {Field::hash_seed, Field::hash_fields, Field::flowlet_gap, Field::forwarding},
           .write_edit = [](const Edit& edit) { return edit_in_blocks(edit, "   ", eos_undone); },
           .speed_command =
               [](Rate speed) { return fmt::format("interface {}\nspeed {:g}g", Command::port_mark, gbps(speed)); },

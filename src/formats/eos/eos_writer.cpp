@@ -105,12 +105,8 @@ std::string port_qos(const Profile& profile) {
 
 std::string features(const Settings& whole) {
   std::string out;
-  if (whole.is(Field::forwarding, Forwarding::cut_through)) out += "switch forwarding-mode cut-through\n";
   if (const Setting* pool = whole.stated(Field::headroom_pool)) {
     out += fmt::format("platform trident mmu headroom-pool limit bytes {}\n", pool->whole());
-  }
-  if (whole.is(Field::hash_fields, HashFields::addresses)) {
-    out += "ip load-sharing trident fields ip source-ip destination-ip\n";
   }
   if (whole.is(Field::hash_fields, HashFields::queue_pair)) {
     out +=

@@ -55,6 +55,8 @@ bool junos_ends_in_value(const std::vector<std::string_view>& words) {
 
 configs::Dialect junos_dialect() {
   using namespace configs;
+  const std::vector<Rate> speeds = {1_Gbps,  2500_Mbps, 5_Gbps,   10_Gbps,  25_Gbps, 40_Gbps,
+                                    50_Gbps, 100_Gbps,  200_Gbps, 400_Gbps, 800_Gbps};
   return {.name = "junos",
           .title = "Junos",
           .extension = ".conf",
@@ -71,6 +73,7 @@ configs::Dialect junos_dialect() {
                      {Field::alpha, 1.0 / 128, 8},
                      {Field::egress_alpha, 1.0 / 128, 8},
                      {.field = Field::flowlet_gap, .least = 16, .most = 256, .by_examples = true}},
+          .speeds = speeds,
           .write_edit = [](const Edit& edit) { return edit_in_paths(edit, "set", "delete", junos_ends_in_value); },
           .speed_command =
               [](Rate speed) { return fmt::format("interfaces {} speed {:g}g", Command::port_mark, gbps(speed)); },
@@ -79,7 +82,8 @@ configs::Dialect junos_dialect() {
               [](std::string_view name) {
                 return is_numbered(name, "et-") || is_numbered(name, "xe-") || is_numbered(name, "ge-");
               },
-          .lag_prefix = "ae"};
+          .lag_prefix = "ae",
+          .most_lossless = 6};
 }
 
 }  // namespace nodrop

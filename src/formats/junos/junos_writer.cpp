@@ -144,8 +144,15 @@ class JunosWriter {
   void write_buffers() {
     const char* head = "shared-buffer ingress buffer-partition lossless";
     if (const Setting* pool = config_.settings.stated(Field::headroom_pool)) {
-      cos(fmt::format("{}-headroom percent {:.0f}", head,
-                      std::ceil(100 * pool->value / config_.settings.number(Field::buffer))));
+      // A commit fails unless the three ingress partitions add up to 100, and the egress ones must equal them.
+      constexpr double lossy = 10, least_lossless = 5;  // the first as in Juniper's designs for AI clusters
+      const double headroom =
+          std::min(std::ceil(100 * pool->value / config_.settings.number(Field::buffer)), 100 - lossy - least_lossless);
+      cos(fmt::format("{}-headroom percent {:.0f}", head, headroom));
+      for (const char* way : {"ingress", "egress"}) {
+        cos(fmt::format("shared-buffer {} buffer-partition lossless percent {:.0f}", way, 100 - lossy - headroom));
+        cos(fmt::format("shared-buffer {} buffer-partition lossy percent {:.0f}", way, lossy));
+      }
     }
     if (profiles_.empty() || profiles_.front().lossless().empty()) return;
     if (const Setting* alpha = profiles_.front().settings.stated(Field::alpha, profiles_.front().lossless().front())) {

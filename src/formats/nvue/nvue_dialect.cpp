@@ -60,6 +60,7 @@ configs::Dialect nvue_dialect() {
           .read_states = nvue_states,
           .write = write_nvue,
           .limits = {{Field::mtu, 552, 9216}, {Field::detect, 1e5, 5e6}},
+          .speeds = {1_Gbps, 10_Gbps, 25_Gbps, 40_Gbps, 50_Gbps, 100_Gbps, 200_Gbps, 400_Gbps, 800_Gbps},
           .write_edit = [](const Edit& edit) { return edit_in_paths(edit, "nv set", "nv unset", nvue_ends_in_value); },
           .speed_command =
               [](Rate speed) { return fmt::format("interface {} link speed {:g}G", Command::port_mark, gbps(speed)); },

@@ -72,6 +72,12 @@ std::string ingress_buffer(const Settings& settings, int p) {
   return out;
 }
 
+// A port runs at the speed in its name, and the command reference has few others.
+bool has_speed_command(const std::string& port, Rate speed) {
+  const Rate named = parse_port_speed(port).value_or(speed);
+  return named == 10_Gbps ? speed == 1_Gbps || speed == 100_Mbps : named >= 100_Gbps && speed == 40_Gbps;
+}
+
 // The members of a LAG have these from it.
 std::string link_commands(const PortConfig& port, const Profile& profile) {
   const Settings& settings = profile.settings;
@@ -191,7 +197,7 @@ std::string write_vrp(const SwitchConfig& config) {
     std::string lines;
     if (!port.description.empty()) lines += fmt::format(" description {}\n", port.description);
     if (port.shut) lines += *port.shut ? " shutdown\n" : " undo shutdown\n";
-    if (port.speed && parse_port_speed(port.name) != port.speed)
+    if (port.speed && has_speed_command(port.name, *port.speed))
       lines += fmt::format(" speed {:.0f}\n", *port.speed / 1_Mbps);
     if (!port.lag.empty()) lines += fmt::format(" eth-trunk {}\n", lag_number(port.lag));
     if (!port.mlag.empty()) lines += fmt::format(" dfs-group 1 m-lag {}\n", port.mlag);
