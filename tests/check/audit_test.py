@@ -126,11 +126,10 @@ class Audit(ProgramTest):
             self.assertIn("<novel> &", suite.find(".//testcase").get("name"))
 
     def test_exports_pass_their_own_audit_or_are_refused(self):
-        self.write("s.toml", SCENARIO.format("200ms"))
         self.write("fast.toml", SCENARIO.format("1ms"))
         for dialect in TEXTS:
             with self.subTest(dialect):
-                self.call("export", dialect, "s.toml", "-o", dialect)
+                self.exported(dialect)
                 self.assertEqual(self.found(dialect), [])
                 self.assertIn("fast.toml:10", self.call("export", dialect, "fast.toml", "-o", "no", status=2).stderr)
         text = {dialect: next((self.folder / dialect).glob("leaf0.*")).read_text() for dialect in TEXTS}
@@ -144,7 +143,8 @@ class Audit(ProgramTest):
 
     def exported(self, dialect, *settings):
         options = [word for setting in settings for word in ("--set", setting)]
-        self.call("export", dialect, self.write("s.toml", SCENARIO.format("200ms")), "-o", dialect, *options)
+        scenario = self.write("s.toml", SCENARIO.format("100ms" if dialect == "nxos" else "200ms"))
+        self.call("export", dialect, scenario, "-o", dialect, *options)
         return next((self.folder / dialect).glob("leaf0.*")).read_text()
 
     def test_exports_follow_their_vendors_schemas(self):
@@ -154,7 +154,8 @@ class Audit(ProgramTest):
                                           "switch.balance.mode=adaptive"))
         for profile in tables["BUFFER_PROFILE"].values():
             self.assertIn(tables["BUFFER_POOL"][profile["pool"]]["mode"] + "_th", profile)
-        self.assertIn(tables["ARS_PROFILE"]["nodrop"]["default_ars_object"], tables["ARS_OBJECT"])
+        self.assertNotIn("ARS_", str(tables))
+        self.assertIn("balance.mode = adaptive, since no source", (self.folder / "sonic/assumptions.txt").read_text())
         for dialect, setting in (("junos", "deadlock.detect=100ms"), ("vrp", "pfc.priorities=[1,2,3,4,5]")):
             refused = self.call("export", dialect, "s.toml", "-o", "no", "--set", "switch." + setting, status=2)
             self.assertIn("cannot take", refused.stderr)
@@ -169,7 +170,6 @@ class Audit(ProgramTest):
         self.call("import", "config", "eos", "-o", "back.toml")
         self.assertIn("table_size = 1024", (self.folder / "back.toml").read_text())
         text = self.exported("nxos", "switch.deadlock.recover=1s", "switch.egress_limit=9MB")
-        self.assertIn("watch-dog shutdown-multiplier 2\n", text)
         self.assertNotRegex(text, "auto-restore|queue-limit")
         text = self.exported("junos", "switch.egress_alpha=2")
         self.assertIn("nodrop1-0 buffer-dynamic-threshold 8\n", text)
@@ -179,12 +179,53 @@ class Audit(ProgramTest):
         self.assertNotIn("qos fast-cnp", self.exported("vrp", "switch.cnp.fast=true"))
         self.assertRegex(self.exported("vrp", "switch.cnp.fast=true", "switch.profile=low-latency-fabric"),
                          r"low-latency fabric\n( .*\n)* qos fast-cnp enable\n")
-        for dialect, setting, cause in (("nxos", "deadlock.detect=2s", "cannot take"),
-                                        ("nxos", "balance.flowlet_gap=3s", "cannot take"),
+        for dialect, setting, cause in (("nxos", "deadlock.detect=200ms", "use 100ms, and set any other"),
+                                        ("nxos", "balance.hash_seed=0", "from 1 to 4294967295"),
+                                        ("nxos", "balance.flowlet_gap=3s", "from 1us to 2s"),
                                         ("eos", "pfc.alpha=16", "cannot take"),
                                         ("junos", "balance.flowlet_gap=1ms", "no source confirms")):
-            options = ("--set", flowlets, "--set", "switch." + setting)
-            self.assertIn(cause, self.call("export", dialect, "s.toml", "-o", "no", *options, status=2).stderr)
+            self.assertIn(cause, self.refusal(dialect, flowlets, "switch." + setting))
+
+    def refusal(self, dialect, *settings):
+        options = [word for setting in settings for word in ("--set", setting)]
+        scenario = self.write("s.toml", SCENARIO.format("off"))
+        return self.call("export", dialect, scenario, "-o", "no", *options, status=2).stderr
+
+    def test_nxos_exports_are_spelt_as_cisco_does(self):
+        text = self.exported("nxos", "switch.ecn.min=972500", "switch.ecn.max=3072400", "switch.ecn.probability=0.07",
+                             "switch.pfc.pause_at=250000", "switch.balance.hash_seed=7")
+        self.assertIn("-threshold 950 kbytes maximum-threshold 3000 kbytes drop-probability 7 weight 0 ecn\n", text)
+        self.assertIn("\n    pause pfc-cos 3\n", text)
+        self.assertIn("\npriority-flow-control watch-dog-interval on\n", text)
+        self.assertIn("\n  priority-flow-control watch-dog-interval on\n", text)
+        self.assertIn("\nip load-sharing address source-destination port source-destination universal-id 7\n", text)
+        self.assertNotRegex(text, "watch-dog |buffer-size")
+        self.assertRegex(text, r"switch.pfc.pause_at = \S+, since no source")
+        text = self.exported("nxos", "switch.ecn.min=100", "switch.ecn.max=1MB")
+        self.assertIn("minimum-threshold 1 kbytes", text)
+        self.assertIn("cannot express switch.ecn.min = 100", text)
+
+    def test_nxos_gets_a_watchdog_without_a_peer_to_copy(self):
+        self.exported("nxos", "switch.deadlock.detect=off")
+        [found] = [f for f in self.ask("check", "nxos")["findings"] if f["rule"] == "no-watchdog"]
+        self.assertIn("\npriority-flow-control watch-dog-interval on\n", found["fix"])
+        self.assertNotRegex(found["fix"], "watch-dog |No command")
+
+    def test_exports_keep_to_the_ranges_of_the_schemas(self):
+        tables = json.loads(self.exported("sonic", "switch.deadlock.detect=5s", "switch.deadlock.recover=9s"))
+        self.assertEqual(tables["PFC_WD"]["GLOBAL"]["POLL_INTERVAL"], "1000")
+        self.assertIn("maximum-paths 600\n", self.exported("eos", "topology.hosts_per_leaf=600", "switch.buffer=2GB"))
+        self.assertIn("at most 100000 m", self.refusal("nvue", "topology.cable=101km", "switch.buffer=100GB"))
+
+    def test_switches_get_names_that_they_can_have(self):
+        long = "s" * 64
+        self.write("n.toml", f'[topology]\nkind = "custom"\nhosts = ["g_1", "h"]\n'
+                             f'links = [["g_1", "_a_b"], ["h", "{long}1"], ["_a_b", "{long}1"], ["_a_b", "{long}2"]]\n')
+        for dialect, names in (("sonic", {"_a_b", long[:56], long[:56] + ".2"}),
+                               ("nvue", {"switch-a-b", long + "1", long + "2"})):
+            self.call("export", dialect, "n.toml", "-o", dialect)
+            self.assertEqual({file.stem for file in (self.folder / dialect).glob("[_s]*")}, names)
+            self.assertIn("g_1,", (self.folder / dialect / "cabling.csv").read_text())
 
     def test_eos_exports_leave_out_what_only_others_show(self):
         text = self.exported("eos", "switch.forwarding=cut-through", "switch.balance.fields=addresses")
@@ -212,9 +253,15 @@ class Audit(ProgramTest):
         text = self.exported("vrp", "topology.speed=5G")
         self.assertNotIn(" speed 5000", text)
         self.assertIn("runs a port of 10G at 5G", text)
-        for dialect in ("junos", "nvue"):
-            refused = self.call("export", dialect, "s.toml", "-o", "no", "--set", "topology.speed=56G", status=2)
-            self.assertIn("cannot take a speed of 56G", refused.stderr)
+        for dialect in ("eos", "junos", "nvue", "nxos"):
+            self.assertIn("cannot take a speed of 56G", self.refusal(dialect, "topology.speed=56G"))
+        self.assertIn(" link speed 100M\n", self.exported("nvue", "topology.speed=100M"))
+        self.assertIn("use at most 1.6T", self.refusal("sonic", "topology.speed=3.2T"))
+        for speed, words in (("100M", "100mfull"), ("2.5G", "auto 2.5gfull"), ("400G", "400g"), ("800G", "800g-8"),
+                             ("1.6T", "1.6t-8")):
+            text = self.exported("eos", "topology.speed=" + speed)
+            self.assertIn(f"   speed {words}\n", text)
+            self.assertNotIn("runs a port", text)
 
     def test_the_nics_script_maps_no_dscp_where_it_trusts_the_tag(self):
         for trust, tagged in (("dscp", "false"), ("pcp", "true")):

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -44,6 +45,9 @@ struct Dialect {
   std::string lag_prefix;
   bool prompt_has_view = false;  // as in [leaf1-100GE1/0/1]
   int most_lossless = priority_count;
+  std::optional<Rate> fastest;                           // where a source gives a range of speeds
+  std::optional<double> longest_cable;                   // that a lossless port can be told of, in metres
+  std::string (*host_name)(std::string name) = nullptr;  // the nearest that a switch can have, if it cannot have all
 };
 
 const std::vector<Dialect>& all_dialects();

@@ -82,22 +82,27 @@ class ConfigExport {
                                   ? fmt::format("no source confirms that {} takes {}", dialect_.title, value)
                                   : fmt::format("{} cannot take {}", dialect_.title, value);
     const std::string least = shown(limit.least);
-    throw InputError(place, cause, fmt::format("use a value from {} to {}", least, shown(limit.most)));
+    throw InputError(place, cause,
+                     limit.least == limit.most ? fmt::format("use {}, and set any other value on the switch", least)
+                                               : fmt::format("use a value from {} to {}", least, shown(limit.most)));
   }
 
   void check_speed(Rate speed) const {
+    const std::string cause = fmt::format("{} cannot take a speed of {}", dialect_.title, to_text(speed));
+    if (dialect_.fastest && speed > *dialect_.fastest)
+      throw InputError(Place{scenario_.file}, cause, "use at most " + to_text(*dialect_.fastest));
     if (dialect_.speeds.empty() || std::ranges::count(dialect_.speeds, speed) > 0) return;
     std::vector<std::string> choices;
     choices.reserve(dialect_.speeds.size());
     for (const Rate each : dialect_.speeds) choices.push_back(to_text(each));
-    throw InputError(Place{scenario_.file}, fmt::format("{} cannot take a speed of {}", dialect_.title, to_text(speed)),
-                     "use one of " + join(choices, ", "));
+    throw InputError(Place{scenario_.file}, cause, "use one of " + join(choices, ", "));
   }
 
   void name_everything() {
     std::set<std::string> taken;
     for (NodeId node = 0; node < fabric_.node_count(); ++node) {
-      const std::string base = clean_name(fabric_.nodes[node].name);
+      std::string base = clean_name(fabric_.nodes[node].name);
+      if (dialect_.host_name != nullptr && !fabric_.is_host(node)) base = dialect_.host_name(base);
       std::string name = base;
       for (int n = 2; !taken.insert(lower(name)).second; ++n) name = fmt::format("{}.{}", base, n);
       if (name != fabric_.nodes[node].name) {
@@ -192,6 +197,11 @@ class ConfigExport {
       if (port.peer == no_id) continue;
       const NodeId peer = fabric_.peer_node(id);
       entry.metres = port.delay / 5_ns;
+      if (dialect_.longest_cable && *entry.metres > *dialect_.longest_cable && !fabric_.profile(id).lossless.empty()) {
+        throw InputError(Place{scenario_.file},
+                         fmt::format("{} cannot take a lossless cable of {:.0f} m", dialect_.title, *entry.metres),
+                         fmt::format("use at most {:.0f} m", *dialect_.longest_cable));
+      }
       entry.description = fabric_.is_host(peer) ? names_[peer] : names_[peer] + ':' + port_names_[port.peer];
       entry.tagged = entry.settings.is(Field::trust, Trust::pcp);
       entry.is_uplink = !fabric_.is_host(peer) && fabric_.nodes[peer].level >= fabric_.nodes[node].level;

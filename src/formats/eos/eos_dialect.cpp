@@ -81,10 +81,12 @@ configs::Dialect eos_dialect() {
                      {Field::alpha, 1.0 / 128, 8},
                      {Field::egress_alpha, 1.0 / 128, 8},
                      {Field::ageing, 30e6, 2e12}},
+          .speeds = {10_Mbps, 100_Mbps, 1_Gbps, 2500_Mbps, 5_Gbps, 10_Gbps, 25_Gbps, 40_Gbps, 50_Gbps, 100_Gbps,
+                     200_Gbps, 400_Gbps, 800_Gbps, 1600_Gbps},
           .unconfirmed = {Field::hash_seed, Field::hash_fields, Field::flowlet_gap, Field::forwarding},
           .write_edit = [](const Edit& edit) { return edit_in_blocks(edit, "   ", eos_undone); },
           .speed_command =
-              [](Rate speed) { return fmt::format("interface {}\nspeed {:g}g", Command::port_mark, gbps(speed)); },
+              [](Rate speed) { return fmt::format("interface {}\nspeed {}", Command::port_mark, eos_speed(speed)); },
           .port_name = [](int index, Rate) { return fmt::format("Ethernet{}", index + 1); },
           .is_port_name = [](std::string_view name) { return is_numbered(name, "Ethernet"); },
           .lag_prefix = "Port-Channel"};

@@ -132,6 +132,14 @@ std::string features(const Settings& whole) {
 
 }  // namespace
 
+// The fastest speeds have no word without their lanes, and two of copper can only be negotiated.
+std::string eos_speed(Rate speed) {
+  if (speed < 1_Gbps) return fmt::format("{:g}mfull", speed / 1_Mbps);
+  if (speed == 2500_Mbps || speed == 5_Gbps) return fmt::format("auto {:g}gfull", gbps(speed));
+  if (speed == 800_Gbps) return "800g-8";
+  return speed == 1600_Gbps ? "1.6t-8" : fmt::format("{:g}g", gbps(speed));
+}
+
 std::string write_eos(const SwitchConfig& config) {
   const bool is_whole = !config.name.empty();
   std::vector<Profile> profiles = profiles_of(config);
@@ -153,7 +161,7 @@ std::string write_eos(const SwitchConfig& config) {
     if (!port.description.empty()) lines += fmt::format("   description {}\n", port.description);
     if (port.shut) lines += *port.shut ? "   shutdown\n" : "   no shutdown\n";
     if (const Setting* mtu = port.settings.stated(Field::mtu)) lines += fmt::format("   mtu {}\n", mtu->whole());
-    if (port.speed) lines += fmt::format("   speed {:g}g\n", gbps(*port.speed));
+    if (port.speed) lines += fmt::format("   speed {}\n", eos_speed(*port.speed));
     if (is_whole && port.lag.empty() && port.mlag.empty())
       lines += port.tagged ? "   switchport mode trunk\n" : "   no switchport\n";
     if (!port.lag.empty()) lines += fmt::format("   channel-group {} mode active\n", lag_number(port.lag));
@@ -165,7 +173,8 @@ std::string write_eos(const SwitchConfig& config) {
     if (!lines.empty()) out += fmt::format("interface {}\n{}!\n", port.name, lines);
   }
   if (config.maximum_paths)
-    out += fmt::format("router bgp {}\n   maximum-paths {}\n!\n", config.as_number, *config.maximum_paths);
+    out +=
+        fmt::format("router bgp {}\n   maximum-paths {}\n!\n", config.as_number, std::min(*config.maximum_paths, 600));
   return out;
 }
 

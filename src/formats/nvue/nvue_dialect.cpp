@@ -45,28 +45,37 @@ bool nvue_ends_in_value(const std::vector<std::string_view>& words) {
   return !is_collection && !is_one_of(words.back(), {"roce", "pfc-watchdog"});
 }
 
+// Cumulus Linux allows no underscore.
+std::string nvue_host_name(std::string name) {
+  std::ranges::replace(name, '_', '-');
+  return name.starts_with('-') ? "switch" + name : name;
+}
+
 }  // namespace
 }  // namespace configs
 
 configs::Dialect nvue_dialect() {
   using namespace configs;
-  return {.name = "nvue",
-          .title = "NVIDIA NVUE",
-          .extension = ".nvue",
-          .comment = "#",
-          .signs = {"nv set ", "nv unset ", "sudo nv set ", "- set:", "- header:"},
-          .naming = {"nv set system hostname ", "- set:"},
-          .read = read_nvue,
-          .read_states = nvue_states,
-          .write = write_nvue,
-          .limits = {{Field::mtu, 552, 9216}, {Field::detect, 1e5, 5e6}},
-          .speeds = {1_Gbps, 10_Gbps, 25_Gbps, 40_Gbps, 50_Gbps, 100_Gbps, 200_Gbps, 400_Gbps, 800_Gbps},
-          .write_edit = [](const Edit& edit) { return edit_in_paths(edit, "nv set", "nv unset", nvue_ends_in_value); },
-          .speed_command =
-              [](Rate speed) { return fmt::format("interface {} link speed {:g}G", Command::port_mark, gbps(speed)); },
-          .port_name = [](int index, Rate) { return fmt::format("swp{}", index + 1); },
-          .is_port_name = [](std::string_view name) { return is_numbered(name, "swp"); },
-          .lag_prefix = "bond"};
+  return {
+      .name = "nvue",
+      .title = "NVIDIA NVUE",
+      .extension = ".nvue",
+      .comment = "#",
+      .signs = {"nv set ", "nv unset ", "sudo nv set ", "- set:", "- header:"},
+      .naming = {"nv set system hostname ", "- set:"},
+      .read = read_nvue,
+      .read_states = nvue_states,
+      .write = write_nvue,
+      .limits = {{Field::mtu, 552, 9216}, {Field::detect, 1e5, 5e6}},
+      .speeds = {10_Mbps, 100_Mbps, 1_Gbps, 10_Gbps, 25_Gbps, 40_Gbps, 50_Gbps, 100_Gbps, 200_Gbps, 400_Gbps, 800_Gbps},
+      .write_edit = [](const Edit& edit) { return edit_in_paths(edit, "nv set", "nv unset", nvue_ends_in_value); },
+      .speed_command =
+          [](Rate speed) { return fmt::format("interface {} link speed {}", Command::port_mark, nvue_speed(speed)); },
+      .port_name = [](int index, Rate) { return fmt::format("swp{}", index + 1); },
+      .is_port_name = [](std::string_view name) { return is_numbered(name, "swp"); },
+      .lag_prefix = "bond",
+      .longest_cable = 100'000,
+      .host_name = nvue_host_name};
 }
 
 }  // namespace nodrop

@@ -55,7 +55,7 @@ class NvueWriter {
     const std::string head = "interface " + port.name;
     if (!port.description.empty()) set(fmt::format("{} description {}", head, port.description));
     if (port.shut) set(fmt::format("{} link state {}", head, *port.shut ? "down" : "up"));
-    if (port.speed) set(fmt::format("{} link speed {:g}G", head, gbps(*port.speed)));
+    if (port.speed) set(fmt::format("{} link speed {}", head, nvue_speed(*port.speed)));
     if (const Setting* mtu = port.settings.stated(Field::mtu); mtu != nullptr && port.is_lag)
       set(fmt::format("{} link mtu {}", head, mtu->whole()));
     if (!port.lag.empty()) set(fmt::format("interface {} bond member {}", port.lag, port.name));
@@ -135,6 +135,10 @@ class NvueWriter {
 };
 
 }  // namespace
+
+std::string nvue_speed(Rate speed) {
+  return speed < 1_Gbps ? fmt::format("{:g}M", speed / 1_Mbps) : fmt::format("{:g}G", gbps(speed));
+}
 
 std::string write_nvue(const SwitchConfig& config) { return NvueWriter().write(config); }
 

@@ -14,6 +14,8 @@ std::string class_name(const char* prefix, int group) {
   return group == 0 ? fmt::format("{}-default", prefix) : fmt::format("{}{}", prefix, group);
 }
 
+std::int64_t kbytes(std::int64_t bytes) { return std::max<std::int64_t>((bytes + 512) / 1024, 1); }
+
 std::string qos_policy(const Profile& profile) {
   std::string maps, policy = fmt::format("policy-map type qos {}\n", profile.name);
   const bool by_cos = profile.settings.is(Field::trust, Trust::pcp);
@@ -31,7 +33,10 @@ std::string qos_policy(const Profile& profile) {
 }
 
 // One policy serves the switch, so it pauses each priority that any port does, with the most headroom that any needs.
-std::string network_policy(const Settings& whole, const std::vector<Profile>& profiles) {
+// No source of Cisco's spells the pause buffer's words. Only a correction has them, since without them it would take
+// away the thresholds that the switch has.
+std::string network_policy(const SwitchConfig& config, const std::vector<Profile>& profiles) {
+  const Settings& whole = config.settings;
   static const Profile plain;
   std::map<int, const Profile*> pausing;
   std::int64_t mtu = 9216;  // the ports set their own
@@ -55,7 +60,7 @@ std::string network_policy(const Settings& whole, const std::vector<Profile>& pr
     const Settings& settings = profile->settings;
     out += fmt::format("  class type network-qos {}\n    mtu {}\n    pause ", class_name("c-8q-nq", profile->queue(p)),
                        mtu);
-    if (const Setting* level = settings.find(Field::pause_at, p)) {
+    if (const Setting* level = settings.find(Field::pause_at, p); level != nullptr && config.name.empty()) {
       out += fmt::format("buffer-size {} pause-threshold {} resume-threshold {} ",
                          level->whole() + settings.whole(Field::headroom, p), level->whole(),
                          std::max<std::int64_t>(level->whole() - settings.whole(Field::resume_offset, p), 0));
@@ -76,8 +81,8 @@ std::string queuing_policy(const Profile& profile) {
                : fmt::format("    bandwidth remaining percent {}\n", std::max(shares[p], 1));
     if (!profile.marks(p)) continue;
     out += fmt::format(
-        "    random-detect minimum-threshold {} bytes maximum-threshold {} bytes drop-probability {} weight {} ecn\n",
-        settings.whole(Field::ecn_min, p), settings.whole(Field::ecn_max, p), profile.percent(p),
+        "    random-detect minimum-threshold {} kbytes maximum-threshold {} kbytes drop-probability {} weight {} ecn\n",
+        kbytes(settings.whole(Field::ecn_min, p)), kbytes(settings.whole(Field::ecn_max, p)), profile.percent(p),
         settings.whole(Field::ecn_average, p));
   }
   return out;
@@ -85,18 +90,16 @@ std::string queuing_policy(const Profile& profile) {
 
 std::string features(const Settings& whole, const std::vector<Profile>& profiles) {
   std::string out;
-  const auto watched = std::ranges::find_if(profiles, [](const Profile& p) { return p.has(Topic::watchdog); });
-  if (watched != profiles.end()) {
-    out += fmt::format(
-        "priority-flow-control watch-dog-interval on\npriority-flow-control watch-dog shutdown-multiplier {:.0f}\n",
-        watched->settings.number(Field::detect) / 1e5);  // of the usual interval, 100 ms
-  }
+  if (std::ranges::any_of(profiles, [](const Profile& p) { return p.has(Topic::watchdog); }))
+    out += "priority-flow-control watch-dog-interval on\n";
   if (const Setting* mode = whole.stated(Field::forwarding)) {
     out += mode->value == 0 ? "switching-mode store-forward\n" : "no switching-mode store-forward\n";
   }
-  if (whole.stated(Field::hash_fields) != nullptr) {
+  const Setting* seed = whole.stated(Field::hash_seed);
+  if (seed != nullptr || whole.stated(Field::hash_fields) != nullptr) {
     out += "ip load-sharing address source-destination";
     if (!whole.is(Field::hash_fields, HashFields::addresses)) out += " port source-destination";
+    if (seed != nullptr) out += fmt::format(" universal-id {}", seed->whole());
     out += '\n';
   }
   const char* dlb = "hardware profile dlb\n  dlb-interface all\n  mode";
@@ -140,7 +143,7 @@ std::string write_nxos(const SwitchConfig& config) {
     if (classifies(profile)) out += qos_policy(profile);
     if (profile.has(Topic::queues)) out += queuing_policy(profile);
   }
-  out += network_policy(config.settings, profiles);
+  out += network_policy(config, profiles);
   out += features(config.settings, profiles);
   for (const bool lags : {true, false}) {  // a member must suit its LAG when it joins
     for (const PortConfig& port : config.ports) {

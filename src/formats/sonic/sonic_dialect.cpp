@@ -88,14 +88,17 @@ configs::Dialect sonic_dialect() {
                      {Field::detect, 1e5, 5e6},
                      {Field::recover, 0, 6e7},
                      {Field::alpha, 1.0 / 256, 128},
-                     {Field::egress_alpha, 1.0 / 256, 128},
-                     {Field::flowlet_gap, 2, 2047}},
+                     {Field::egress_alpha, 1.0 / 256, 128}},
+          .unconfirmed = {Field::balance, Field::flowlet_gap},  // the tables of adaptive routing are only a proposal
           .write_edit = sonic_edit,
           .speed_command =
               [](Rate speed) { return fmt::format("PORT\n{}\nspeed {:.0f}", Command::port_mark, speed / 1_Mbps); },
           .port_name = [](int index, Rate) { return fmt::format("Ethernet{}", 4 * index); },
           .is_port_name = [](std::string_view name) { return is_numbered(name, "Ethernet") && !contains(name, "/"); },
-          .lag_prefix = "PortChannel"};
+          .lag_prefix = "PortChannel",
+          .fastest = 1600_Gbps,
+          // 63 bytes, less room for a number that tells two such names apart.
+          .host_name = [](std::string name) { return name.size() > 63 ? first_bytes(name, 56) : name; }};
 }
 
 }  // namespace nodrop

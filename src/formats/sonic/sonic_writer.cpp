@@ -44,7 +44,7 @@ class SonicWriter {
       for (int p = 0; p < priority_count; ++p) write_queue(profile, p);
       if (profile.has(Topic::watchdog)) write_watchdog(profile);
     }
-    write_balancing(whole);
+    write_hash(whole);
     if (poll_ms_) {
       entry("PFC_WD", "GLOBAL").set("POLL_INTERVAL", text(*poll_ms_));
       entry("FLEX_COUNTER_TABLE", "PFCWD").set("FLEX_COUNTER_STATUS", "enable");
@@ -177,7 +177,7 @@ class SonicWriter {
     const Settings& settings = profile.settings;
     const std::int64_t detect = settings.whole(Field::detect) / 1000, recover = settings.whole(Field::recover) / 1000;
     const std::int64_t restore = std::max<std::int64_t>(recover, 100);
-    poll_ms_ = std::min({poll_ms_.value_or(3000), detect, restore});  // neither time may be shorter than a poll
+    poll_ms_ = std::min({poll_ms_.value_or(1000), detect, restore});  // neither time may be shorter than a poll
     const bool forwards = settings.is(Field::action, WatchdogAction::forward);
     bind(profile, "PORT_QOS_MAP", "", "pfcwd_sw_enable", number_list(profile.lossless(), ","));
     bind(profile, "PFC_WD", "", "action", recover == 0 ? "alert" : forwards ? "forward" : "drop");
@@ -185,24 +185,12 @@ class SonicWriter {
     bind(profile, "PFC_WD", "", "restoration_time", text(restore));
   }
 
-  void write_balancing(const Settings& whole) {
+  void write_hash(const Settings& whole) {
     if (whole.stated(Field::hash_fields) != nullptr) {
       entry("SWITCH_HASH", "GLOBAL")
           .set("ecmp_hash", whole.is(Field::hash_fields, HashFields::addresses)
                                 ? Value::list({"SRC_IP", "DST_IP"})
                                 : Value::list({"SRC_IP", "DST_IP", "IP_PROTOCOL", "L4_SRC_PORT", "L4_DST_PORT"}));
-    }
-    if (whole.is(Field::balance, BalanceMode::adaptive))
-      entry("ARS_OBJECT", "nodrop").set("assign_mode", "per_packet_quality");
-    if (whole.is(Field::balance, BalanceMode::flowlet)) {
-      entry("ARS_OBJECT", "nodrop") = Value::table(
-          {{"assign_mode", "per_flowlet_quality"}, {"flowlet_idle_time", text(whole.whole(Field::flowlet_gap))}});
-    }
-    if (db_["ARS_OBJECT"].is_null()) return;
-    entry("ARS_PROFILE", "nodrop") = Value::table(
-        {{"ars_nhg_path_selector_mode", "global"}, {"default_ars_object", "nodrop"}, {"ipv4_enable", "true"}});
-    for (const PortConfig& port : config_.ports) {
-      if (!port.is_lag) entry("ARS_INTERFACE", port.name).set("scaling_factor", "1");
     }
   }
 
