@@ -22,11 +22,16 @@ int eos_likeness(const Capture& capture) {
 }
 
 // `show priority-flow-control`, whose rows are "Et1 Yes 3 Yes" or, with flags for enabled and active, "Et1 E A W 34".
+// No source of Arista's shows the table, so other headings are left unread, and a row can only add a finding.
 std::vector<PortState> eos_states(const Capture& capture) {
   std::vector<PortState> states = read_shown_interfaces(capture);
   bool in_table = false;
   for (const CapturedLine& line : capture.lines) {
-    if (line.text.starts_with("Port ")) in_table = contains(line.text, "Priorities");
+    if (line.text.starts_with("Port ")) {
+      const std::vector<std::string_view> columns = split_words(line.text);
+      in_table = columns.size() > 3 && columns[2] == "Priorities" &&
+                 (columns[1] == "Status" || (columns[1] == "Enabled" && columns[3] == "Active"));
+    }
     if (line.text.starts_with("Global PFC") && line.text.ends_with("Disabled"))
       states.push_back({"", {capture.file, line.number}, PrioritySet{}});
     if (!in_table || !line.text.starts_with("Et")) continue;
@@ -76,10 +81,12 @@ configs::Dialect eos_dialect() {
                      {Field::alpha, 1.0 / 128, 8},
                      {Field::egress_alpha, 1.0 / 128, 8},
                      {Field::ageing, 30e6, 2e12}},
-          .unconfirmed = {Field::hash_seed, Field::flowlet_gap},
+          .speeds = {10_Mbps, 100_Mbps, 1_Gbps, 2500_Mbps, 5_Gbps, 10_Gbps, 25_Gbps, 40_Gbps, 50_Gbps, 100_Gbps,
+                     200_Gbps, 400_Gbps, 800_Gbps, 1600_Gbps},
+          .unconfirmed = {Field::hash_seed, Field::hash_fields, Field::flowlet_gap, Field::forwarding},
           .write_edit = [](const Edit& edit) { return edit_in_blocks(edit, "   ", eos_undone); },
           .speed_command =
-              [](Rate speed) { return fmt::format("interface {}\nspeed {:g}g", Command::port_mark, gbps(speed)); },
+              [](Rate speed) { return fmt::format("interface {}\nspeed {}", Command::port_mark, eos_speed(speed)); },
           .port_name = [](int index, Rate) { return fmt::format("Ethernet{}", index + 1); },
           .is_port_name = [](std::string_view name) { return is_numbered(name, "Ethernet"); },
           .lag_prefix = "Port-Channel"};
