@@ -143,8 +143,7 @@ class Audit(ProgramTest):
 
     def exported(self, dialect, *settings):
         options = [word for setting in settings for word in ("--set", setting)]
-        scenario = self.write("s.toml", SCENARIO.format("100ms" if dialect == "nxos" else "200ms"))
-        self.call("export", dialect, scenario, "-o", dialect, *options)
+        self.call("export", dialect, self.write("s.toml", SCENARIO.format("200ms")), "-o", dialect, *options)
         return next((self.folder / dialect).glob("leaf0.*")).read_text()
 
     def test_exports_follow_their_vendors_schemas(self):
@@ -170,6 +169,7 @@ class Audit(ProgramTest):
         self.call("import", "config", "eos", "-o", "back.toml")
         self.assertIn("table_size = 1024", (self.folder / "back.toml").read_text())
         text = self.exported("nxos", "switch.deadlock.recover=1s", "switch.egress_limit=9MB")
+        self.assertIn("watch-dog shutdown-multiplier 2\n", text)
         self.assertNotRegex(text, "auto-restore|queue-limit")
         text = self.exported("junos", "switch.egress_alpha=2")
         self.assertIn("nodrop1-0 buffer-dynamic-threshold 8\n", text)
@@ -179,7 +179,7 @@ class Audit(ProgramTest):
         self.assertNotIn("qos fast-cnp", self.exported("vrp", "switch.cnp.fast=true"))
         self.assertRegex(self.exported("vrp", "switch.cnp.fast=true", "switch.profile=low-latency-fabric"),
                          r"low-latency fabric\n( .*\n)* qos fast-cnp enable\n")
-        for dialect, setting, cause in (("nxos", "deadlock.detect=200ms", "use 100ms, and set any other"),
+        for dialect, setting, cause in (("nxos", "deadlock.detect=2s", "cannot take"),
                                         ("nxos", "balance.hash_seed=0", "from 1 to 4294967295"),
                                         ("nxos", "balance.flowlet_gap=3s", "from 1us to 2s"),
                                         ("eos", "pfc.alpha=16", "cannot take"),
@@ -193,14 +193,13 @@ class Audit(ProgramTest):
 
     def test_nxos_exports_are_spelt_as_cisco_does(self):
         text = self.exported("nxos", "switch.ecn.min=972500", "switch.ecn.max=3072400", "switch.ecn.probability=0.07",
-                             "switch.pfc.pause_at=250000", "switch.balance.hash_seed=7")
+                             "switch.deadlock.detect=100ms", "switch.balance.hash_seed=7")
         self.assertIn("-threshold 950 kbytes maximum-threshold 3000 kbytes drop-probability 7 weight 0 ecn\n", text)
         self.assertIn("\n    pause pfc-cos 3\n", text)
         self.assertIn("\npriority-flow-control watch-dog-interval on\n", text)
         self.assertIn("\n  priority-flow-control watch-dog-interval on\n", text)
         self.assertIn("\nip load-sharing address source-destination port source-destination universal-id 7\n", text)
         self.assertNotRegex(text, "watch-dog |buffer-size")
-        self.assertRegex(text, r"switch.pfc.pause_at = \S+, since no source")
         text = self.exported("nxos", "switch.ecn.min=100", "switch.ecn.max=1MB")
         self.assertIn("minimum-threshold 1 kbytes", text)
         self.assertIn("cannot express switch.ecn.min = 100", text)
@@ -209,7 +208,7 @@ class Audit(ProgramTest):
         self.exported("nxos", "switch.deadlock.detect=off")
         [found] = [f for f in self.ask("check", "nxos")["findings"] if f["rule"] == "no-watchdog"]
         self.assertIn("\npriority-flow-control watch-dog-interval on\n", found["fix"])
-        self.assertNotRegex(found["fix"], "watch-dog |No command")
+        self.assertNotIn("No command", found["fix"])
 
     def test_exports_keep_to_the_ranges_of_the_schemas(self):
         tables = json.loads(self.exported("sonic", "switch.deadlock.detect=5s", "switch.deadlock.recover=9s"))

@@ -391,14 +391,16 @@ TEST(ConfigSafety, BrokenFilesAreNamedWithTheirLine) {
 
 // Whatever is cut off or garbled, the answer is a scenario or an InputError.
 TEST(ConfigSafety, DamagedFilesNeverCrash) {
-  const std::string star =
-      "[topology]\nkind = 'star'\nhosts = 1\n[switch]\npfc.pause_at = 99999\necn.priorities = [3]\n";
+  const Scenario scenario =
+      make_scenario(parse_toml("[topology]\nkind = 'star'\nhosts = 1\n[switch]\npfc.pause_at = 99999\n"
+                               "ecn.priorities = [3]\ndeadlock.detect = '1s'",
+                               "s"),
+                    "s");
+  const Fabric fabric = build_fabric(scenario);
   Random random(8);
   int refused = 0;
-  for (const std::string dialect : {"eos", "junos", "nvue", "nxos", "sonic", "vrp"}) {
-    const char* watchdog = dialect == "nxos" ? "deadlock.detect = '100ms'" : "deadlock.detect = '1s'";
-    const Scenario scenario = make_scenario(parse_toml(star + watchdog, "s"), "s");
-    const std::vector<NamedText> files = find_exporter(dialect).write(scenario, build_fabric(scenario)).files;
+  for (const char* dialect : {"eos", "junos", "nvue", "nxos", "sonic", "vrp"}) {
+    const std::vector<NamedText> files = find_exporter(dialect).write(scenario, fabric).files;
     for (int trial = 0; trial < 40; ++trial) {
       std::vector<NamedText> damaged = files;
       std::string& text = damaged[trial % 8 == 0 ? 1 : 0].text;

@@ -124,19 +124,16 @@ TEST(ConfigRoundTrip, GivesTheSameFabricOrSaysWhatDiffers) {
        {"deadlock.recover", "pfc.pause_at", "pfc.headroom", "pfc.resume_offset", "egress_alpha", "balance.mode"}},
       {"nvue", {"pfc.alpha", "pfc.resume_offset", "egress_alpha", "deadlock.recover", "balance.mode"}},
       {"nxos",
-       {"scheduler.strict", "pfc.pause_at", "pfc.alpha", "pfc.headroom", "pfc.resume_offset", "deadlock.recover",
-        "egress_alpha", "balance.mode"}},
+       {"scheduler.strict", "pfc.alpha", "pfc.headroom", "pfc.resume_offset", "deadlock.recover", "egress_alpha",
+        "balance.mode"}},
       {"sonic", {"balance.mode", "balance.hash_seed"}},
       {"vrp", {"pfc.alpha", "pfc.resume_offset", "egress_alpha", "balance.mode"}}};
   Random random(1);
   for (int trial = 0; trial < (is_optimised ? 25 : 3); ++trial) {
-    const std::string drawn = random_scenario(random);
+    const std::string toml = random_scenario(random);
+    const Scenario scenario = scenario_of(toml);
+    const Fabric fabric = build_fabric(scenario);
     for (const std::string& dialect : dialects) {
-      std::string toml = drawn;
-      // No one time of the watchdog suits both NX-OS and Junos.
-      if (const std::size_t at = toml.find("'200ms'"); at != std::string::npos && dialect == "nxos") toml[at + 1] = '1';
-      const Scenario scenario = scenario_of(toml);
-      const Fabric fabric = build_fabric(scenario);
       const Exported exported = find_exporter(dialect).write(scenario, fabric);
       std::string warnings, files;
       for (const Finding& finding : exported.findings) warnings += finding.message + '\n';

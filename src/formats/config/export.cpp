@@ -82,9 +82,7 @@ class ConfigExport {
                                   ? fmt::format("no source confirms that {} takes {}", dialect_.title, value)
                                   : fmt::format("{} cannot take {}", dialect_.title, value);
     const std::string least = shown(limit.least);
-    throw InputError(place, cause,
-                     limit.least == limit.most ? fmt::format("use {}, and set any other value on the switch", least)
-                                               : fmt::format("use a value from {} to {}", least, shown(limit.most)));
+    throw InputError(place, cause, fmt::format("use a value from {} to {}", least, shown(limit.most)));
   }
 
   void check_speed(Rate speed) const {

@@ -77,16 +77,6 @@ bool has_no_need_of(const Setting& change, const Settings& own, const Settings& 
   }
 }
 
-// A missing watchdog is mended by one of any time, so the advised time gives way to one that the dialect can write.
-void take_nearest_watchdog(const Dialect& dialect, SwitchConfig& config) {
-  const auto limit = std::ranges::find(dialect.limits, Field::detect, &Limit::field);
-  if (limit == dialect.limits.end()) return;
-  for (PortConfig& port : config.ports) {
-    if (const Setting* time = port.settings.stated(Field::detect))
-      port.settings.set(Field::detect, every, std::clamp(time->value, limit->least, limit->most), time->origin);
-  }
-}
-
 // A run's findings give advice in words. This is the first setting that it names.
 std::optional<Setting> setting_named_in(const std::string& advice) {
   constexpr int roce_priority = 3;
@@ -246,7 +236,6 @@ class Pointer {
       const Dialect* dialect = find_dialect(record_.entry(node)["dialect"].string());
       if (changes_.size() == known_changes) continue;
       restore_queues(record_.entry(node), config);
-      if (dialect != nullptr && rule_ == "no-watchdog") take_nearest_watchdog(*dialect, config);
       const std::string commands = dialect == nullptr                ? ""
                                    : copied                          ? dialect->write_edit(*copied)
                                    : fit_to_limits(*dialect, config) ? ""

@@ -63,14 +63,14 @@ configs::Dialect nxos_dialect() {
           .read_states = nxos_states,
           .write = write_nxos,
           .limits = {{Field::mtu, 1500, 9216},
-                     {Field::detect, 1e5, 1e5, true},       // the default; no source spells a command for another
+                     {Field::detect, 1e5, 1e6},
                      {Field::pause_at, 5000, 134'217'728},  // with the headroom, a buffer of 5000 bytes to 256 MiB
                      {Field::headroom, 0, 134'217'728},
                      {Field::hash_seed, 1, 4'294'967'295},
                      {Field::flowlet_gap, 1, 2e6}},
           .speeds = {10_Mbps, 100_Mbps, 1_Gbps, 2500_Mbps, 5_Gbps, 10_Gbps, 25_Gbps, 40_Gbps, 50_Gbps, 100_Gbps,
                      200_Gbps, 400_Gbps, 800_Gbps},
-          .unconfirmed = {Field::pause_at, Field::recover, Field::egress_limit, Field::egress_alpha},
+          .unconfirmed = {Field::recover, Field::egress_limit, Field::egress_alpha},
           .write_edit = [](const Edit& edit) { return edit_in_blocks(edit, "  ", nxos_undone); },
           .speed_command =
               [](Rate speed) { return fmt::format("interface {}\nspeed {:.0f}", Command::port_mark, speed / 1_Mbps); },

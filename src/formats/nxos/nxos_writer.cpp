@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cmath>
 
 #include "formats/config/names.hpp"
 #include "formats/config/profiles.hpp"
@@ -33,10 +34,7 @@ std::string qos_policy(const Profile& profile) {
 }
 
 // One policy serves the switch, so it pauses each priority that any port does, with the most headroom that any needs.
-// No source of Cisco's spells the pause buffer's words. Only a correction has them, since without them it would take
-// away the thresholds that the switch has.
-std::string network_policy(const SwitchConfig& config, const std::vector<Profile>& profiles) {
-  const Settings& whole = config.settings;
+std::string network_policy(const Settings& whole, const std::vector<Profile>& profiles) {
   static const Profile plain;
   std::map<int, const Profile*> pausing;
   std::int64_t mtu = 9216;  // the ports set their own
@@ -60,7 +58,7 @@ std::string network_policy(const SwitchConfig& config, const std::vector<Profile
     const Settings& settings = profile->settings;
     out += fmt::format("  class type network-qos {}\n    mtu {}\n    pause ", class_name("c-8q-nq", profile->queue(p)),
                        mtu);
-    if (const Setting* level = settings.find(Field::pause_at, p); level != nullptr && config.name.empty()) {
+    if (const Setting* level = settings.find(Field::pause_at, p)) {
       out += fmt::format("buffer-size {} pause-threshold {} resume-threshold {} ",
                          level->whole() + settings.whole(Field::headroom, p), level->whole(),
                          std::max<std::int64_t>(level->whole() - settings.whole(Field::resume_offset, p), 0));
@@ -90,8 +88,12 @@ std::string queuing_policy(const Profile& profile) {
 
 std::string features(const Settings& whole, const std::vector<Profile>& profiles) {
   std::string out;
-  if (std::ranges::any_of(profiles, [](const Profile& p) { return p.has(Topic::watchdog); }))
+  const auto watched = std::ranges::find_if(profiles, [](const Profile& p) { return p.has(Topic::watchdog); });
+  if (watched != profiles.end()) {
     out += "priority-flow-control watch-dog-interval on\n";
+    const double intervals = std::round(watched->settings.number(Field::detect) / 1e5);  // of the usual 100 ms
+    if (intervals > 1) out += fmt::format("priority-flow-control watch-dog shutdown-multiplier {:.0f}\n", intervals);
+  }
   if (const Setting* mode = whole.stated(Field::forwarding)) {
     out += mode->value == 0 ? "switching-mode store-forward\n" : "no switching-mode store-forward\n";
   }
@@ -143,7 +145,7 @@ std::string write_nxos(const SwitchConfig& config) {
     if (classifies(profile)) out += qos_policy(profile);
     if (profile.has(Topic::queues)) out += queuing_policy(profile);
   }
-  out += network_policy(config, profiles);
+  out += network_policy(config.settings, profiles);
   out += features(config.settings, profiles);
   for (const bool lags : {true, false}) {  // a member must suit its LAG when it joins
     for (const PortConfig& port : config.ports) {
