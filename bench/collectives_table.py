@@ -150,7 +150,7 @@ def meta(nodrop: Nodrop) -> str:
 
     def allreduce_us(settings: Settings, ranks: str, spines: int, uplink_speed: str) -> float:
         times = []
-        for seed in range(1, 9):
+        for seed in range(1, 41):
             nodrop.write({"seed": seed, "server.model": "a100", "nic.model": "connectx-6", **settings,
                           "traffic": [collective("allreduce", "256MiB", ranks=ranks)],
                           "topology": {"kind": "leaf-spine", "leaves": 2, "spines": spines, "hosts_per_leaf": 16,
@@ -193,7 +193,7 @@ def connectx(nodrop: Nodrop) -> str:
     rows = []
     for name, (topology, traffic) in cases.items():
         nodrop.write(H100 | {"topology": topology | {"speed": "400G"}, "traffic": [traffic]})
-        packets, flows = ([nodrop.run(flag, "--set", f"seed={seed}")[0]["end_us"] for seed in range(1, 11)]
+        packets, flows = ([nodrop.run(flag, "--set", f"seed={seed}")[0]["end_us"] for seed in range(1, 61)]
                           for flag in ("--exact", "--approximate"))
         mean = statistics.mean(packets)
         rows.append([name, f"{mean / 1000:.2f} ms", f"{statistics.stdev(packets) / mean:.1%}",

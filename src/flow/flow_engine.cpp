@@ -8,6 +8,12 @@
 #include "transport/cc/algorithms.hpp"
 
 namespace nodrop {
+namespace {
+
+// In events and steps: what all further draws of a run may cost, and the fewest that are worth making.
+constexpr std::int64_t little_work = 2'400'000, fewest_draws = 4;
+
+}  // namespace
 
 class FlowEngine::Nic final : public Endpoint {
  public:
@@ -89,11 +95,11 @@ FlowEngine::FlowEngine(const Model& model, const FlowOptions& options)
       entries_(model.entry_plans()),
       surroundings_{model.fabric, paths_, entries_, model.scenario.control_delay, tally_},
       fluid_(model, options.view, options.draw, agenda_),
-      phases_(model, fluid_, agenda_, surroundings_, [this](HostId id) -> EndpointClient& { return host(id); }),
+      phases_(model, fluid_, agenda_, surroundings_, [this](HostId id) -> EndpointClient& { return client(id); }),
       reductions_(model, options.view, entries_, fluid_,
                   [this](HostId id, std::uint32_t handle, Bytes size) {
                     tally_.delivered += size;
-                    static_cast<EndpointClient&>(host(id)).on_completed(handle, true);
+                    client(id).on_completed(handle, true);
                   }),
       nics_(model.fabric.host_count) {
   for (std::uint32_t entry = 0; entry < model.workload.size(); ++entry) {
@@ -134,7 +140,7 @@ void FlowEngine::on_arrived(WorkId id) {
   if (work.notice.purpose == Notice::none) return;
   const FlowHeader& header = fluid_.flows[work.flow].request.header;
   const Notice notice = work.notice;  // the host may add works
-  static_cast<EndpointClient&>(host(header.dst)).on_notice(header.src, notice);
+  client(header.dst).on_notice(header.src, notice);
 }
 
 void FlowEngine::on_ended(WorkId id, bool delivered) {
@@ -143,7 +149,7 @@ void FlowEngine::on_ended(WorkId id, bool delivered) {
   if (work.is_reduction) return start(reductions_.on_ended(work));
   const bool is_edge = work.call != no_id && phases_.is_edge(work);
   if (work.call != no_id) phases_.on_ended(work, delivered);
-  if (!is_edge) static_cast<EndpointClient&>(host(sender)).on_completed(work.handle, delivered);
+  if (!is_edge) client(sender).on_completed(work.handle, delivered);
 }
 
 void FlowEngine::handle(const FlowEvent& event) {
@@ -152,10 +158,10 @@ void FlowEngine::handle(const FlowEvent& event) {
     case FlowEvent::arrived: return on_arrived(event.id);
     case FlowEvent::acknowledged: return on_ended(event.id, true);
     case FlowEvent::failed: return on_ended(event.id, false);
-    case FlowEvent::wake: return static_cast<EndpointClient&>(host(event.id)).on_wake();
+    case FlowEvent::wake: return client(event.id).on_wake();
     case FlowEvent::signal: {
       const Signal signal = signals_.take(event.id);
-      return static_cast<EndpointClient&>(host(signal.to)).on_signal(signal.from, signal.notice);
+      return client(signal.to).on_signal(signal.from, signal.notice);
     }
     case FlowEvent::call_due:
     case FlowEvent::member_ends: return phases_.handle(event);
@@ -197,6 +203,7 @@ void FlowEngine::run_until(Time end, const std::function<bool()>& go_on) {
       fluid_.settle();
       continue;
     }
+    if (events_ + fluid_.totals.steps < little_work / fewest_draws) cheap_until_ = now();
     move_to(std::min(agenda_.next(), end));
     if (const std::int64_t work = events_ + fluid_.totals.steps; work >= next_look_) {
       next_look_ =
@@ -253,11 +260,13 @@ Stall FlowEngine::stall() {
   return stall;
 }
 
-std::int64_t FlowEngine::affordable_draws() const {
-  constexpr std::int64_t little_work = 2'400'000;
-  return fluid_.totals.cnps + fluid_.totals.feedbacks > 0 || has_placed_flows()
-             ? little_work / (events_ + fluid_.totals.steps + 1)
-             : 0;
+// Where only the order of packets is left to chance, it seldom matters, and less is spent on it.
+FlowEngine::Redraws FlowEngine::affordable_draws() const {
+  const Fluid::Totals& totals = fluid_.totals;
+  const std::int64_t count = little_work / (events_ + totals.steps + 1);
+  if (totals.cnps + totals.feedbacks == 0 && !has_placed_flows())
+    return {totals.steps > 0 && model_.workload.size() > 1 ? count / 4 : 0};
+  return count >= fewest_draws ? Redraws{count} : Redraws{fewest_draws, cheap_until_};
 }
 
 std::vector<const Application*> FlowEngine::lone_applications() {

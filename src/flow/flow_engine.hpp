@@ -13,7 +13,7 @@ namespace nodrop {
 struct FlowOptions {
   NetworkView view = NetworkView::real;
   std::optional<std::uint32_t> only;   // this traffic entry runs alone
-  std::uint64_t draw = 0;              // of the marks and the balancers' ties; hashes stay
+  std::uint64_t draw = 0;              // of marks, balancers' ties and the order of packets; hashes stay
   const Workload* workload = nullptr;  // in place of the model's, with the same entries on the same hosts
 };
 
@@ -40,8 +40,12 @@ class FlowEngine final : public Engine {
   Stall stall() override;
   void finish(Results& results) override;
 
-  // How often the run can be drawn again at little cost; never if chance had no say in it.
-  std::int64_t affordable_draws() const;
+  // How often, and how far, the run can be drawn again at little cost; never if chance had no say in it.
+  struct Redraws {
+    std::int64_t count = 0;
+    Time until = never;
+  };
+  Redraws affordable_draws() const;
   Time busy_time() const { return busy_; }  // in which anything was on the network
   bool has_placed_flows() const { return fluid_.totals.has_placed; }
 
@@ -59,6 +63,7 @@ class FlowEngine final : public Engine {
   };
 
   Host& host(HostId id);
+  EndpointClient& client(HostId id) { return host(id); }
   void handle(const FlowEvent& event);
   void start(const std::vector<WorkId>& works);
   void on_arrived(WorkId id);
@@ -91,6 +96,7 @@ class FlowEngine final : public Engine {
   std::int64_t next_look_ = 0;
   Bytes moved_;
   Time busy_;
+  Time cheap_until_;
 };
 
 }  // namespace nodrop

@@ -54,7 +54,9 @@ void PhaseMemo::add(int crowding, const Sample& sample, Time period) {
   if (sample.is_exact) return trust(level, time);
 
   const std::size_t samples = level.ends.size() / width_;
-  if (samples < 2 || sample.began < level.first_end || sample.began + time - level.first < sample.settling) return;
+  if (samples < 2 || level.taken < sample.fewest || sample.began < level.first_end ||
+      sample.began + time - level.first < sample.settling)
+    return;
   const auto count = static_cast<double>(samples);
   const auto time_of = [&](std::size_t index) {
     return std::ranges::max(Ends(level.ends).subspan(index * width_, width_)) / 1_us;
@@ -63,8 +65,10 @@ void PhaseMemo::add(int crowding, const Sample& sample, Time period) {
   for (std::size_t index = 0; index < samples; ++index) mean += time_of(index) / count;
   for (std::size_t index = 0; index < samples; ++index) squares += (time_of(index) - mean) * (time_of(index) - mean);
   const double scale = std::max(mean, period / 1_us), variance = squares / (count - 1) / (scale * scale);
+  std::size_t falls = 0;  // senders that are falling out of step get faster from call to call
+  for (std::size_t index = 1; index < samples; ++index) falls += time_of(index) < time_of(index - 1) ? 1 : 0;
   if (variance <= same * same || samples == most ||
-      (samples >= fewest_that_differ && variance <= wanted_error * wanted_error * count))
+      (samples >= fewest_that_differ && falls + 1 < samples && variance <= wanted_error * wanted_error * count))
     trust(level, (1_us).scaled(mean));
 }
 

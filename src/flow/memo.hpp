@@ -17,8 +17,9 @@ class PhaseMemo {
   struct Sample {
     Ends ends;
     Time began;
-    Time settling;          // how long congestion takes to settle, if it met any
-    bool is_exact = false;  // it met nothing
+    Time settling;            // how long congestion takes to settle, if it met any
+    bool is_exact = false;    // it met nothing
+    std::int64_t fewest = 0;  // calls that must be seen first
   };
 
   // How many other calls share how many of a call's links, in steps that double.

@@ -230,14 +230,21 @@ void Phases::learn(Call& call) {
   }
   if (!call.is_sample || call.has_met_stranger || call.has_failed || call.plan != call.kind->plan) return;
   Time settling;
+  bool has_queued = false;
   for (const PhasePlan::Part& part : call.plan->parts) {
     const Flow& flow = fluid_.flows[part.flow];
+    has_queued = has_queued || flow.last_queued >= call.began;
     if (flow.next_cnp > call.began)
       settling = std::max(settling, intervals_to_settle * std::max(flow.cnp_interval, 10_us));
   }
   const bool is_exact = call.is_send() && call.crowding == 0 && settling == Time{} &&
                         call.ends.back() <= call.kind->posted.idle_time.scaled(1.01);
-  call.kind->memo->add(call.crowding, {call.ends, call.began, settling, is_exact}, call.kind->period);
+  // Calls that follow each other at once, and whose messages meet, fall out of step by a packet at a time.
+  constexpr std::int64_t messages_to_drift = 2000;
+  const bool may_drift = has_queued && !call.is_send() && call.kind->shape == Shape::messages &&
+                         call.kind->period < 2 * (now() - call.began);
+  const std::int64_t fewest = may_drift ? messages_to_drift / call.plan->messages : 0;
+  call.kind->memo->add(call.crowding, {call.ends, call.began, settling, is_exact, fewest}, call.kind->period);
 }
 
 void Phases::note_bursts(const Call& call) {

@@ -1,7 +1,5 @@
 #include "flow/readings.hpp"
 
-#include <cmath>
-
 #include <algorithm>
 #include <cmath>
 
@@ -29,7 +27,9 @@ FlowReadings::FlowReadings(const Fabric& fabric, const Fluid& fluid, const Phase
   for (LinkId id = 0; id < fluid.links.size(); ++id) {
     const Link& link = fluid.links[id];
     if (link.port == no_id) continue;
-    const double frame = carried[id].frames > 0 ? carried[id].bytes / carried[id].frames : boundless;
+    const double frame = carried[id].frames > 0 ? carried[id].bytes / carried[id].frames
+                                                : (fluid.links.full_frame() + fabric.wire.gap) / 1_B;
+    const double charge = fluid.links.charge(link.node);
     counters_[link.priority].resize(fabric.ports.size());
     const std::vector<Link::Member> alone = {{link.port, 1}};
     for (const auto& [port, share] : link.members.empty() ? alone : link.members) {
@@ -40,8 +40,8 @@ FlowReadings::FlowReadings(const Fabric& fabric, const Fluid& fluid, const Phase
       counters.bytes += Bytes{whole(share * carried[id].bytes)} - frames * fabric.wire.gap;
       counters.marked += whole(share * link.marked / frame);
       counters.paused = std::max(counters.paused, time_of_ps(link.paused_ps));
-      counters.queued += {whole(share * link.queued)};
-      counters.peak_queued = std::max(counters.peak_queued, {whole(share * link.peak_queued)});
+      counters.queued += {whole(share * charge * link.queued)};
+      counters.peak_queued = std::max(counters.peak_queued, {whole(share * charge * link.peak_queued)});
       counters.waited_ps += share * link.waited / frame;
     }
     if (link.held > 0 && link.pause_room < 0) ++tally_.standing_pauses;

@@ -13,6 +13,8 @@
 namespace nodrop {
 namespace {
 
+constexpr const char* doubt_rule = "approximation-doubtful";
+
 class Gaps {
  public:
   void always(bool is_there, const std::string& what) { add(is_there, what, false); }
@@ -36,7 +38,6 @@ void add_switch_gaps(const SwitchSettings& settings, Gaps& gaps) {
   gaps.under_congestion(settings.scheduler.isolation, "switch.scheduler.isolation");
   gaps.under_congestion(settings.ecn.mode == EcnMode::dynamic, "dynamic ECN thresholds");
   gaps.under_congestion(settings.ecn.wred || settings.ecn.average > 0, "WRED and averaged queues");
-  gaps.always(settings.balance.mode == BalanceMode::cell, "the credits of a scheduled fabric");
 }
 
 void add_nic_gaps(const Fabric& fabric, HostId host, Gaps& gaps) {
@@ -150,9 +151,11 @@ std::vector<Unmodelled> unmodelled_in(const Model& model) {
   }
   gaps.under_congestion(has_slow_link && fabric.transports.uses(Transport::spectrum_x), "a slow link under Spectrum-X");
   std::set<const void*> seen;
+  bool is_scheduled = false;
   for (const auto& profile : fabric.profiles) {
     if (!profile->settings || !seen.insert(profile.get()).second) continue;
     add_switch_gaps(*profile->settings, gaps);
+    is_scheduled = is_scheduled || profile->settings->balance.mode == BalanceMode::cell;
     gaps.under_congestion(has_slow_link && fabric.transports.uses(Transport::roce) &&
                               profile->settings->balance.mode == BalanceMode::spray,
                           "the resending of packets that are sprayed over a slow link");
@@ -162,6 +165,7 @@ std::vector<Unmodelled> unmodelled_in(const Model& model) {
       if (queue.settings) add_switch_gaps(*queue.settings, gaps);
     }
   }
+  gaps.always(is_scheduled && has_slow_link, "cells that cross a slow link");
   for (HostId host = 0; host < fabric.host_count; ++host) {
     if (!seen.insert(&fabric.nic(host)).second) continue;
     add_nic_gaps(fabric, host, gaps);
@@ -173,17 +177,21 @@ std::vector<Unmodelled> unmodelled_in(const Model& model) {
       gaps.under_congestion(
           algorithm.make && algorithm.packet_flags != Packet::wants_cnp && (name != "swift" || has_slow_link),
           "the congestion control of " + name);
+      gaps.always(
+          is_scheduled && (algorithm.follows_acks || is_multipath(algorithm.transport) || fabric.nic(host).window),
+          "windows over a scheduled fabric");
     }
   }
   return gaps.found;
 }
 
+bool is_doubted(const Results& results) { return std::ranges::count(results.findings, doubt_rule, &Finding::rule) > 0; }
+
 void add_doubt(const std::string& cause, Results& results) {
-  const std::string rule = "approximation-doubtful";
-  const auto known = std::ranges::find(results.findings, rule, &Finding::rule);
+  const auto known = std::ranges::find(results.findings, doubt_rule, &Finding::rule);
   if (known == results.findings.end()) {
     results.findings.push_back({Severity::warning,
-                                rule,
+                                doubt_rule,
                                 "The flow engine may be over 10% off here: " + cause + '.',
                                 {},
                                 "confirm it with --exact and --seeds, on a smaller case if this one is too large"});
@@ -196,8 +204,10 @@ void add_doubts(const Model& model, const Fluid& fluid, Results& results) {
   constexpr double share_that_matters = 0.1;
   constexpr double blur_that_matters = 0.07;  // fitted to the errors of seeded scenarios
   const Fabric& fabric = model.fabric;
+  Time shortest = results.end;
+  for (const TrafficResult& entry : results.traffic) shortest = std::min(shortest, entry.time);
   for (const auto& [doubt, port] : fluid.doubts) {
-    if (doubt == Doubt::outage && timeout_behind(port, fabric) < results.end.scaled(share_that_matters)) continue;
+    if (doubt == Doubt::outage && timeout_behind(port, fabric) < shortest.scaled(share_that_matters)) continue;
     add_doubt(text_of(doubt, fabric.link_label(port)), results);
   }
   if (const PortId port = busy_adaptive_core_port(fabric, results); port != no_id)

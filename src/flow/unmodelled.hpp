@@ -19,6 +19,7 @@ std::vector<Unmodelled> unmodelled_in(const Model& model);
 
 // Adds a cause to the finding `approximation-doubtful`.
 void add_doubt(const std::string& cause, Results& results);
+bool is_doubted(const Results& results);
 
 // Adds those that a finished run has met.
 void add_doubts(const Model& model, const Fluid& fluid, Results& results);

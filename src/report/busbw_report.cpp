@@ -127,10 +127,15 @@ std::string busbw_footer(const BandwidthTest& test) {
   double sum = 0;
   for (const BandwidthTest::Row& row : test.rows) sum += row.simulated.busbw;
   std::string text = fmt::format("# Avg bus bandwidth    : {:.4g}\n", sum / static_cast<double>(test.rows.size()));
-  const auto flow = std::ranges::find(test.rows, "flow",
-                                      [](const BandwidthTest::Row& row) { return row.figures["engine"].string(); });
-  if (flow != test.rows.end())
-    text += fmt::format("# The flow engine ran the sizes from {}.\n", rounded_text(flow->measured.size));
+  const auto engine_of = [](const BandwidthTest::Row& row) { return row.figures["engine"].string(); };
+  if (const auto flow = std::ranges::find(test.rows, "flow", engine_of); flow != test.rows.end()) {
+    std::vector<std::string> doubted;
+    for (auto row = flow; row != test.rows.end(); ++row) {
+      if (engine_of(*row) == "packet") doubted.push_back(rounded_text(row->measured.size));
+    }
+    text += fmt::format("# The flow engine ran the sizes from {}{}.\n", rounded_text(flow->measured.size),
+                        doubted.empty() ? "" : ", but for " + join(doubted, ", "));
+  }
   for (const std::string& line : busbw_verdicts(test)) text += fmt::format("# {}\n", printable(line));
   return text;
 }

@@ -178,38 +178,47 @@ class Run {
 };
 
 // Among a few flows, one mark more or less halves a rate. The packet engine's marks are the same only while its queues
-// are, so it can end anywhere that other draws of the flow engine do.
+// are, so it can end anywhere that other draws of the flow engine do. Of a long run, only the start is drawn again.
 void doubt_chance(const Model& model, const RunPlan& plan, const FlowEngine& first, Results& results) {
   constexpr std::int64_t ample_draws = 24;
-  const std::int64_t affordable = first.affordable_draws();
-  const auto most_draws = static_cast<std::uint64_t>(std::min(affordable, ample_draws));
-  const auto hardly_sends = [&](const TrafficResult& entry) { return first.busy_time() < entry.time / 25; };
-  if (most_draws < 3 || std::ranges::all_of(results.traffic, hardly_sends)) return;
-  // A collision comes whole, or not at all. So does one cut more, which in a short run may well be rare.
-  const std::uint64_t fewest_draws = first.has_placed_flows() ? most_draws : std::max<std::int64_t>(affordable / 6, 3);
   constexpr double no_spread = 1.01, spread_that_matters = 1.08;
-  std::vector<std::pair<Time, Time>> spans;
-  spans.reserve(results.traffic.size());
-  for (const TrafficResult& entry : results.traffic) spans.emplace_back(entry.time, entry.time);
-  const auto spread = [](const std::pair<Time, Time>& span) { return span.second / std::max(span.first, 1_ns); };
-  auto widest = spans.begin();
-  std::uint64_t draws = 1;
-  for (; draws < most_draws && spread(*widest) < spread_that_matters &&
-         (draws < fewest_draws || spread(*widest) > no_spread);
-       ++draws) {
-    FlowEngine engine(model, {.draw = draws});
-    const Results again = Run(model, engine, {}, plan).go();
-    for (std::size_t entry = 0; entry < spans.size(); ++entry) {
-      spans[entry] = {std::min(spans[entry].first, again.traffic[entry].time),
-                      std::max(spans[entry].second, again.traffic[entry].time)};
-    }
-    widest = std::ranges::max_element(spans, {}, spread);
+  const FlowEngine::Redraws affordable = first.affordable_draws();
+  struct Span {
+    std::size_t entry;
+    Time least, most;
+
+    double spread() const { return most / std::max(least, 1_ns); }
+  };
+  std::vector<Span> spans;
+  for (std::size_t entry = 0; entry < results.traffic.size(); ++entry) {
+    const Time time = results.traffic[entry].time;
+    if (first.busy_time() >= time / 25 &&
+        model.workload[entry]->start + time.scaled(spread_that_matters) < affordable.until)
+      spans.push_back({entry, time, time});
   }
-  if (spread(*widest) < spread_that_matters) return;
-  add_doubt(fmt::format("the time of {} is a matter of chance, and went from {} to {} in {} draws",
-                        model.workload[widest - spans.begin()]->name, rounded_text(widest->first),
-                        rounded_text(widest->second), draws),
-            results);
+  const std::int64_t most_draws = std::min(affordable.count, ample_draws);
+  if (most_draws < 3 || spans.empty()) return;
+  // A collision comes whole, or not at all. So does one cut more, which in a short run may well be rare.
+  const std::int64_t fewest_draws =
+      first.has_placed_flows() ? most_draws : std::max<std::int64_t>(affordable.count / 6, 3);
+  const auto widest = [&] { return std::ranges::max(spans, {}, &Span::spread); };
+  std::int64_t draws = 1;
+  for (; draws < most_draws && widest().spread() < spread_that_matters &&
+         (draws < fewest_draws || widest().spread() > no_spread);
+       ++draws) {
+    FlowEngine engine(model, {.draw = static_cast<std::uint64_t>(draws)});
+    const RunOptions options{.go_on = [&](const Progress& progress) { return progress.now < affordable.until; }};
+    const Results again = Run(model, engine, options, plan).go();
+    for (Span& span : spans) {
+      span.least = std::min(span.least, again.traffic[span.entry].time);
+      span.most = std::max(span.most, again.traffic[span.entry].time);
+    }
+  }
+  if (const Span span = widest(); span.spread() >= spread_that_matters) {
+    add_doubt(fmt::format("the time of {} is a matter of chance, and went from {} to {} in {} draws",
+                          model.workload[span.entry]->name, rounded_text(span.least), rounded_text(span.most), draws),
+              results);
+  }
 }
 
 Results run_engine(const Model& model, const RunOptions& options, const RunPlan& plan) {

@@ -1,203 +1,174 @@
 // Flows on links, against closed forms. A byte takes 80 ps.
+#include "flow/fluid/fluid.hpp"
+
 #include <gtest/gtest.h>
 
-#include <algorithm>
+#include <deque>
 
-#include "flow/flow_runs.hpp"
-#include "flow/fluid/agenda.hpp"
+#include "support/fabrics.hpp"
+#include "support/leaf_spine.hpp"
+#include "transport/cc/algorithms.hpp"
 
 namespace nodrop::testing {
 namespace {
 
 constexpr std::int64_t ten_megabytes = 2560 * 4096;
+constexpr double frame_us = (4096 + 82) * 80e-6;
 
-double end_of(const Value& summary) { return figure(summary, "end_us"); }
-
-TEST(Agenda, GivesEventsByTimeAndThenInTheOrderOfAdding) {
-  Random random(1);
-  Agenda agenda;
-  std::vector<std::pair<Time, std::uint32_t>> added, taken;
-  const auto add = [&] {
-    const Time at = agenda.now() + Time{static_cast<std::int64_t>(random.below(4) << random.below(40))};
-    agenda.add(at, FlowEvent::wake, added.size());
-    added.emplace_back(at, added.size());
+// The fluid with no hosts above it.
+class Bench {
+ public:
+  struct Times {
+    double arrived_us = 0;
+    double acknowledged_us = 0;
   };
-  for (int i = 0; i < 100; ++i) add();
-  while (agenda.next() != never) {
-    agenda.move_to(random.chance(0.5) ? agenda.next() : agenda.now() + (agenda.next() - agenda.now()) / 2);
-    if (!agenda.has_event_now()) continue;
-    taken.emplace_back(agenda.now(), agenda.take().id);
-    if (added.size() < 2000) add();
-  }
-  std::ranges::sort(added);
-  EXPECT_EQ(taken, added);
-}
 
-TEST(Fluid, ALoneFlowIsStoredAndForwardedAndThenAcknowledged) {
-  const Value summary = by_flows(leaf_spine(2, 1, 1) + flow("f", 0, 1, ten_megabytes));
-  const double frame = (4096 + 82) * 80e-6, ack = 86 * 80e-6;
-  EXPECT_NEAR(end_of(summary), wire_us(ten_megabytes) + 3 * frame + 4 * ack + 8, 0.001);
-  EXPECT_NEAR(figure(summary, "slowdown.max"), 1, 1e-5);
-  EXPECT_EQ(figure(summary, "packets.data_hops"), 4 * 2560);
-  EXPECT_EQ(summary["engine"].string(), "flow");
-}
+  explicit Bench(const std::string& toml, const std::vector<std::string>& keys = {})
+      : model_(scenario_of(toml + flow("entry", 0, 1, 1), keys)) {}
+
+  // On a connection of its own, now. The times are known once it has run.
+  const Times& send(HostId from, HostId to, std::int64_t size) {
+    const auto number = static_cast<std::uint32_t>(times_.size());
+    const FlowId flow = fluid_.open({number, false, from, to, 3, number, &model_.algorithms->of(from).of(Channel{})});
+    fluid_.start(fluid_.add({.flow = flow, .payload = {size}, .handle = number}));
+    return times_.emplace_back();
+  }
+
+  void run(Time until = never) {
+    while (agenda_.now() < until) {
+      while (agenda_.has_event_now()) handle(agenda_.take());
+      if (fluid_.is_settled()) agenda_.move_to(std::min(agenda_.next(), until));
+      fluid_.settle();
+    }
+  }
+
+  void slow_down(HostId host, Rate speed) {
+    fluid_.apply({.type = FaultEvent::Type::link_speed, .begins = true, .links = {port_of(host)}, .speed = speed});
+    fluid_.review_ways();
+  }
+
+  const Link& link_to(HostId host) const {
+    return fluid_.links[fluid_.links.find(model_.fabric.ports[port_of(host)].peer, 3)];
+  }
+
+ private:
+  PortId port_of(HostId host) const { return model_.fabric.nodes[host].first_port; }
+
+  void handle(const FlowEvent& event) {
+    if (event.type == FlowEvent::arrived) {
+      times_[fluid_.works[event.id].handle].arrived_us = microseconds(event.at);
+      fluid_.on_arrived(event.id);
+    } else if (event.type == FlowEvent::acknowledged) {
+      times_[fluid_.finish(event.id).handle].acknowledged_us = microseconds(event.at);
+    } else {
+      fluid_.handle(event);
+    }
+  }
+
+  Model model_;
+  Agenda agenda_;
+  Fluid fluid_{model_, NetworkView::real, 0, agenda_};
+  std::deque<Times> times_;
+};
 
 TEST(Fluid, QueuePairsShareTheirNicEqually) {
-  const Value summary = by_flows(star(3) + flow("short", 0, 1, ten_megabytes) + flow("long", 0, 2, 3 * ten_megabytes));
-  EXPECT_NEAR(figure(summary, "traffic.short.time_us"), 2 * wire_us(ten_megabytes), 5);
-  EXPECT_NEAR(figure(summary, "traffic.long.time_us"), 4 * wire_us(ten_megabytes), 5);
-}
-
-TEST(Fluid, PausesKeepAnIncastsLinkFullAndItsQueueAtThePauseLevel) {
-  const Value summary = by_flows(star(5) + incast(4, ten_megabytes), {"switch.pfc.pause_at=500KB"});
-  EXPECT_NEAR(end_of(summary), 4 * wire_us(ten_megabytes), 10);
-  EXPECT_NEAR(figure(summary, "queue.peak_bytes") / 4, 500e3, 150e3);
-  // Each sender is stopped for three quarters of the time, but for what the buffer takes.
-  EXPECT_NEAR(figure(summary, "pfc.paused_us") / 4, 0.75 * end_of(summary) - 4 * wire_us(500'000), 60);
-  EXPECT_TRUE(summary["pfc"]["pause_frames"].is_null());
-  EXPECT_EQ(figure(summary, "packets.dropped"), 0);
+  Bench bench(star(3));
+  const Bench::Times &brief = bench.send(0, 1, ten_megabytes), &longer = bench.send(0, 2, 3 * ten_megabytes);
+  bench.run();
+  EXPECT_NEAR(brief.arrived_us, 2 * wire_us(ten_megabytes) + frame_us + 2, 0.01);
+  EXPECT_NEAR(longer.arrived_us, 4 * wire_us(ten_megabytes) + frame_us + 2, 0.01);
 }
 
 // host0's link is shared by the uplink and one neighbour, so the uplink's two flows to it get a quarter each. Pauses
 // hold the bystander on that uplink to the same, where max-min would give it a third or more.
 TEST(Fluid, PausesHoldUpABystander) {
-  const std::string toml =
+  Bench bench(
       custom(
           6,
-          R"(["host0", "a"], ["host1", "a"], ["host2", "a"], ["a", "b"], ["host3", "b"], ["host4", "b"], ["host5", "b"])") +
-      flow("near", 1, 0, 40 * ten_megabytes) + flow("x", 3, 0, 20 * ten_megabytes) +
-      flow("y", 4, 0, 20 * ten_megabytes) + flow("bystander", 5, 2, 10 * ten_megabytes);
-  const Value summary = by_flows(toml, {"switch.pfc.pause_at=200KB"});
-  EXPECT_NEAR(figure(summary, "traffic.bystander.time_us") / wire_us(10 * ten_megabytes), 4, 0.1);
+          R"(["host0", "a"], ["host1", "a"], ["host2", "a"], ["a", "b"], ["host3", "b"], ["host4", "b"], ["host5", "b"])"),
+      {"switch.pfc.pause_at=200KB"});
+  bench.send(1, 0, 40 * ten_megabytes);
+  for (const HostId from : {3, 4}) bench.send(from, 0, 20 * ten_megabytes);
+  const Bench::Times& bystander = bench.send(5, 2, 10 * ten_megabytes);
+  bench.run();
+  EXPECT_NEAR(bystander.arrived_us / wire_us(10 * ten_megabytes), 4, 0.1);
 }
 
 // It shares the wide uplink with an incast that is too short to pause anything.
 TEST(Fluid, ABystanderOnALinkWithRoomKeepsItsRate) {
-  const std::string toml = leaf_spine(2, 1, 4) + flow("x", 4, 0, 500'000) + flow("y", 5, 0, 500'000) +
-                           flow("bystander", 6, 1, ten_megabytes);
-  const Value summary = by_flows(toml, {"topology.uplink_speed=400G"});
-  EXPECT_NEAR(figure(summary, "traffic.bystander.time_us"), wire_us(ten_megabytes), 12);
-  EXPECT_NEAR(figure(summary, "traffic.x.time_us"), wire_us(1'000'000), 12);
+  Bench bench(leaf_spine(2, 1, 4), {"topology.uplink_speed=400G"});
+  const Bench::Times &incast = bench.send(4, 0, 500'000), &bystander = bench.send(6, 1, ten_megabytes);
+  bench.send(5, 0, 500'000);
+  bench.run();
+  EXPECT_NEAR(bystander.arrived_us, wire_us(ten_megabytes), 6);
+  EXPECT_NEAR(incast.arrived_us, wire_us(1'000'000), 6);
 }
 
-TEST(Fluid, PrioritiesAreServedStrictlyOrByWeight) {
-  const std::string toml =
-      star(3) + flow("high", 1, 0, 4 * ten_megabytes, "priority = 4") + flow("low", 2, 0, 4 * ten_megabytes);
-  const auto time_of_high = [&](const std::string& key) {
-    return figure(by_flows(toml, {"switch.pfc.priorities=[3,4]", key}), "traffic.high.time_us") /
-           wire_us(4 * ten_megabytes);
-  };
-  EXPECT_NEAR(time_of_high("switch.scheduler.strict=[4]"), 1, 0.01);
-  EXPECT_NEAR(time_of_high("switch.scheduler.weights={3=25,4=75}"), 4.0 / 3, 0.01);
+// A frame of 1,086 bytes is 1,106 on the wire, and fills 1,536 of the buffer.
+TEST(Fluid, ThresholdsCountWholeCells) {
+  Bench bench(star(3), {"nic.rdma_mtu=1KiB", "switch.cell=512", "switch.pfc.pause_at=3072000"});
+  for (const HostId from : {1, 2}) bench.send(from, 0, 4 * ten_megabytes);
+  bench.run();
+  EXPECT_NEAR(bench.link_to(0).peak_queued / (2 * 2000 * 1106), 1, 0.02);
 }
 
-TEST(Fluid, ASlowHostOrLinkSetsThePaceWhileItLasts) {
-  const std::string toml = star(2) + flow("f", 0, 1, 10 * ten_megabytes);
-  EXPECT_NEAR(end_of(by_flows(toml + fault("slow-host", "host = 1\nspeed = '25G'"))), 10 * ten_megabytes * 8 / 25e3,
-              50);  // a step
-  const std::string slow_link =
-      fault("slow-link", "link = ['host1', 'switch0']\nspeed = '50G'\nat = '1ms'\nduration = '2ms'");
-  EXPECT_NEAR(end_of(by_flows(toml + slow_link)), wire_us(10 * ten_megabytes) + 1000, 20);
+// Of 16 packets every fourth asks for an ACK, so the first of four is acknowledged three packets late.
+TEST(Fluid, AWindowWaitsForThePacketThatAsksForItsAck) {
+  Bench bench(star(2), {"nic.window=64KiB", "topology.delay=5us"});
+  const Bench::Times& times = bench.send(0, 1, ten_megabytes);
+  bench.run();
+  const double round_trip = 20 + 2 * frame_us + 2 * 86 * 80e-6;
+  EXPECT_NEAR(times.arrived_us, 2560 / 16.0 * (round_trip + 3 * frame_us) + 10 + frame_us, 0.5);
 }
 
-TEST(Fluid, EveryBalancerButTheHashFillsAllUplinks) {
-  const std::string toml = leaf_spine(2, 4, 4) + "[[traffic]]\nkind = 'permutation'\nshift = 4\nsize = 41943040\n";
-  for (const std::string mode : {"flow", "flowlet", "path-aware", "cluster", "spray", "adaptive", "cell"}) {
-    const Value summary = by_flows(toml, {"switch.balance.mode=" + mode, "nic.recovery=selective"});
-    EXPECT_NEAR(end_of(summary), wire_us(4 * ten_megabytes), 20) << mode;
-    EXPECT_NEAR(figure(summary, "balance.max_imbalance"), 1, 1e-3) << mode;
-  }
+// All is marked from the start, and sent in 82 us. The first CNP comes after 400.
+TEST(Fluid, ACutTakesARoundTripToReachItsSender) {
+  Bench bench(star(3),
+              {"nic.cc=dcqcn", "nic.feedback=ack", "topology.delay=100us", "switch.ecn.min=5KB", "switch.ecn.max=5KB"});
+  const Bench::Times &first = bench.send(1, 0, 1'000'000), &second = bench.send(2, 0, 1'000'000);
+  bench.run();
+  EXPECT_NEAR(std::max(first.arrived_us, second.arrived_us), 200 + 2 * wire_us(1'000'000) + frame_us, 0.5);
 }
 
-TEST(Fluid, SprayingIsHeldToItsSlowestLinkAndAdaptiveRoutingIsNot) {
-  const std::string toml = leaf_spine(2, 2, 2) + flow("a", 0, 2, 10 * ten_megabytes) +
-                           flow("b", 1, 3, 10 * ten_megabytes) +
-                           fault("slow-link", "link = ['leaf0', 'spine0']\nspeed = '50G'");
-  const auto stretch = [&](const std::string& mode) {
-    return end_of(by_flows(toml, {"switch.balance.mode=" + mode, "nic.recovery=selective"})) /
-           wire_us(10 * ten_megabytes);
-  };
-  EXPECT_NEAR(stretch("spray"), 200.0 / 100, 0.02);
-  EXPECT_NEAR(stretch("adaptive"), 200.0 / 150, 0.02);
+// Four hosts spray 1 MB each over two uplinks, so the ACK that comes 80 us later finds 80 us of bytes in each.
+TEST(Fluid, AnAckWaitsBehindSprayedData) {
+  Bench bench(leaf_spine(2, 2, 5), {"switch.balance.mode=spray", "nic.recovery=selective"});
+  for (HostId from = 0; from < 4; ++from) bench.send(from, from + 5, 1'000'000);
+  bench.run(78_us);
+  const Bench::Times& small = bench.send(9, 4, 100);
+  bench.run();
+  EXPECT_NEAR(small.acknowledged_us, 2 * wire_us(1'000'000) + 4, 5);
 }
 
-TEST(Fluid, BothEnginesHashOntoTheSameLinks) {
-  const std::string toml = leaf_spine(4, 4, 4) + "[[traffic]]\nkind = 'permutation'\nsize = '400KB'\nqps = 3\n";
-  for (const std::string key :
-       {"seed=5", "topology.planes=2", "switch.balance.hash=murmur3", "switch.balance.weighting=path"}) {
-    const Model model(scenario_of(toml, {key}));
-    const Results flows = simulate(model, {.engine = EngineChoice::flow}), packets = simulate(model, {.threads = 1});
-    for (PortId port = 0; port < model.fabric.ports.size(); ++port)
-      ASSERT_EQ(flows.ports[port].data_frames, packets.ports[port].data_frames)
-          << key << ' ' << model.fabric.link_label(port);
-  }
+// At 100 us it has sent all but 20 us of its bytes. Those, and 10 us on its own cable, cross at a tenth of the speed.
+TEST(Fluid, BytesOnTheCablesFeelALinkThatBecomesSlow) {
+  Bench bench(star(2), {"topology.delay=10us"});
+  const Bench::Times& times = bench.send(0, 1, 359 * 4096);
+  bench.run(100_us);
+  bench.slow_down(1, 10_Gbps);
+  bench.run();
+  EXPECT_NEAR(times.arrived_us, 100 + 10 * (20 + 10) + 10, 15);
 }
 
-TEST(Fluid, LongFlowsUnderDcqcnArePricedAndKeepTheirLinkNearlyFull) {
-  const Value summary = by_flows(star(5) + incast(4, 1000 * ten_megabytes), {"nic.cc=dcqcn"});
-  const double use = 4 * wire_us(1000 * ten_megabytes) / end_of(summary);
-  EXPECT_GT(use, 0.9);
-  EXPECT_LE(use, 1);
-  EXPECT_GT(figure(summary, "approximate.steady_us"), 0.8 * end_of(summary));
-  EXPECT_TRUE(summary["packets"]["ecn_marked"].is_null());
+// The egress port grants to its two VOQs in turn, however many flows each holds.
+TEST(ScheduledFluid, FirstSwitchesShareAPortEqually) {
+  Bench bench(leaf_spine(3, 2, 3), {"switch.balance.mode=cell", "switch.pfc.pause_at=8MB"});
+  const Bench::Times& one_of_three = bench.send(3, 0, 2'000'000);
+  for (const HostId from : {4, 5}) bench.send(from, 0, 2'000'000);
+  const Bench::Times& alone = bench.send(6, 0, 2'000'000);
+  bench.run();
+  EXPECT_NEAR(alone.arrived_us, 2 * wire_us(2'000'000) + 8, 5);
+  EXPECT_NEAR(one_of_three.arrived_us, 4 * wire_us(2'000'000) + 8, 5);
+  EXPECT_LT(bench.link_to(0).peak_queued, 50e3);
 }
 
-TEST(Outages, AFlowThatIsStillSendingGoesOnAtOnceAndAnotherAtItsTimeout) {
-  const auto end_with = [](std::int64_t size) {
-    const std::string outage = fault("link-down", "link = ['host1', 'switch0']\nat = '100us'\nduration = '2ms'");
-    return end_of(by_flows(star(2) + flow("f", 0, 1, size) + outage, {"routing.detect=10us", "nic.timeout=30ms"}));
-  };
-  EXPECT_NEAR(end_with(10 * ten_megabytes), wire_us(10 * ten_megabytes) + 2010, 10);
-  EXPECT_NEAR(end_with(ten_megabytes), wire_us(ten_megabytes) + 30'000, 10);
-}
-
-TEST(Outages, ACutThatLastsFailsTheFlowAndTheRing) {
-  const std::string cut = star(4) + fault("link-down", "link = ['host1', 'switch0']\nat = '100us'");
-  for (const std::string& traffic :
-       {flow("f", 0, 1, ten_megabytes), collective("allreduce", "1GB", "algorithm = 'ring'")}) {
-    const Value summary = by_flows(cut + traffic, {"nic.timeout=1ms"});
-    EXPECT_EQ(summary["status"].string(), "failed");
-    EXPECT_TRUE(summary["packets"]["dropped"].is_null());
-  }
-}
-
-TEST(Doubts, WhatItDoesNotFollowIsNamed) {
-  const std::string burst = leaf_spine(2, 2, 4) + incast(6, ten_megabytes);
-  const auto doubt = [](const Value& summary) {
-    for (const Value& finding : summary["findings"].items()) {
-      if (finding["rule"].string() == "approximation-doubtful") return finding["message"].string();
-    }
-    return std::string();
-  };
-  const auto names = [&](const Value& summary, const std::string& cause) {
-    return doubt(summary).find(cause) != std::string::npos;
-  };
-  EXPECT_EQ(doubt(by_flows(burst)), "");
-  EXPECT_TRUE(names(by_flows(burst, {"switch.pfc.mode=off", "switch.buffer=2MB"}), "would drop"));
-  EXPECT_TRUE(names(by_flows(burst, {"switch.balance.mode=spray"}), "go-back-N"));
-  EXPECT_TRUE(names(by_flows(burst, {"nic.cc=timely"}), "timely"));
-  EXPECT_TRUE(names(by_flows(burst, {"nic.timeout=50us"}), "nic.timeout"));
-  EXPECT_TRUE(names(by_flows(burst, {"nic.cc=hpcc", "switch.balance.mode=spray"}), "telemetry"));
-  const std::string both_ways = leaf_spine(2, 1, 8) + "[[traffic]]\nkind = 'permutation'\nshift = 8\nsize = '4MB'\n";
-  EXPECT_TRUE(names(by_flows(both_ways, {"nic.cc=swift"}), "ACKs"));
-  EXPECT_TRUE(names(by_flows(burst, {"nic.window=40KB"}), "nic.window"));
-  EXPECT_TRUE(names(by_flows(burst + fault("slow-link", "link = ['leaf0', 'spine0']\nspeed = '10G'"),
-                             {"switch.balance.mode=spray", "nic.recovery=selective"}),
-                    "slow link"));
-  EXPECT_TRUE(names(by_flows(burst + fault("loss", "probability = 0.01")), "loss"));
-  EXPECT_TRUE(names(by_flows(star(3) + incast(2, 8'000'000), {"nic.cc=dcqcn", "topology.speed=200G"}), "chance"));
-  EXPECT_EQ(doubt(by_flows(star(2) + flow("f", 0, 1, ten_megabytes), {"nic.cc=timely"})), "");
-
-  const std::string exchange = "server.model = 'h100'\n[topology]\nkind = 'rail'\nservers = 4\nspeed = '400G'\n" +
-                               collective("alltoall", "2GiB");
-  EXPECT_TRUE(names(by_flows(exchange), "all-to-alls"));
-  EXPECT_EQ(doubt(by_flows(exchange, {"nic.cc=none"})), "");
-
-  std::string ring = custom(
-      4,
-      R"(["host0", "a"], ["host1", "b"], ["host2", "c"], ["host3", "d"], ["a", "b"], ["b", "c"], ["c", "d"], ["d", "a"])");
-  ring += "[[traffic]]\nkind = 'permutation'\nshift = 2\nsize = '50MB'\nqps = 1\n" + collective("alltoall", "100MB");
-  EXPECT_TRUE(names(by_flows(ring, {"switch.pfc.pause_at=100KB"}), "deadlock"));
+// A frame of 4,158 bytes is 16 cells of 264 and one of 84, and its credit a frame of 84.
+TEST(ScheduledFluid, CellsAndCreditsTakeAPartOfTheFabric) {
+  Bench bench(leaf_spine(2, 1, 1), {"switch.balance.mode=cell", "switch.pfc.pause_at=8MB"});
+  const Bench::Times& times = bench.send(0, 1, ten_megabytes);
+  bench.send(1, 0, ten_megabytes);
+  bench.run();
+  EXPECT_NEAR(times.arrived_us, 2560 * (16 * 264 + 84 + 84) * 80e-6 + 8, 3);
 }
 
 }  // namespace

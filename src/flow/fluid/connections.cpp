@@ -50,7 +50,6 @@ FlowId Fluid::open(const Opening& opening) {
                                                                : wire.mrc_header) +
              wire.gap + (is_tcp ? WireSettings::tcp_extra_header : 0_B) + (nic.vlan ? WireSettings::vlan_tag : 0_B) +
              ((algorithm.packet_flags & Packet::telemetry) != 0 ? wire.telemetry : 0_B);
-    if (nic.window && !is_tcp) flow.window = *nic.window / nic.rdma_mtu * (frame / 1_B);
   }
   flow.frame = frame / 1_B;
   return id;
@@ -99,11 +98,14 @@ void Fluid::find_way(FlowId id, double coming) {
   flow.line = nic.capacity;
   flow.round_trip_ps = std::max(in_ps(latency(flow, flow.frame) + flow.way.ack_time) + flow.frame / flow.line, 1.0);
   if (view_ != NetworkView::real) return;
+  flow.loop_ps = flow.round_trip_ps - in_ps(fabric_.nic(from).latency);
+  if (!flow.control && flow.request.is_rdma && fabric_.nic(from).window)
+    flow.window = window_of(flow, *fabric_.nic(from).window);
   const Rate speed = fabric_.ports[nic.port].speed;
   const bool hears_cnps = (flow.algorithm->packet_flags & Packet::wants_cnp) != 0;
-  flow.cnp_interval =
-      (hears_cnps ? model_.algorithms->of(flow.request.header.dst).dcqcn().cnp_interval : LinePeriod{50_us, true})
-          .at(speed);
+  const Algorithm& receiver = model_.algorithms->of(flow.request.header.dst).dcqcn();
+  flow.cnp_interval = (hears_cnps ? receiver.cnp_interval : LinePeriod{50_us, true}).at(speed);
+  flow.shares_cnps = hears_cnps && receiver.limits_cnps_by_port && flow.way.fast_cnp_interval == Time{};
   if (flow.algorithm->follows_acks && !flow.control) make_control(flow);
   totals.has_placed = totals.has_placed || flow.way.keeps_for != never;
   totals.has_sprayed = totals.has_sprayed || flow.way.is_sprayed;
@@ -160,8 +162,9 @@ void Fluid::start(WorkId id, double limit, double done) {
   Work& work = works[id];
   Flow& flow = flows[work.flow];
   work.end = flow.posted += work.size;
-  flow.uncounted_frames += frames_of(flow, work);
-  flow.posted_frames += frames_of(flow, work);
+  const double frames = frames_of(flow, work);
+  flow.uncounted_frames += frames;
+  flow.posted_frames += frames;
   flow.sent += done * work.size;
   const bool was_sending = flow.is_sending();
   (was_sending ? works[flow.last].next : flow.first) = id;
@@ -225,6 +228,11 @@ void Fluid::deliver(WorkId id, Time leaves) {
   Flow& flow = flows[works[id].flow];
   if (flow.algorithm->follows_acks && is_real())
     leaves += multipath.on_delivery(fabric_, links, flow, works[id], leaves);
+  constexpr double unsure_packets = 4;  // by which the order of packets can move a message's end, in other draws
+  if (draw_ != 0)
+    leaves += time_of_ps(unsure_packets * flow.random.uniform() * std::min(flow.frame, works[id].size) / flow.line);
+  // A VOQ asks for a short message's last packets only with its first cells.
+  if (works[id].size > 2 * flow.frame) leaves = std::max(leaves, works[id].posted + flow.way.credit_time);
   flow.last_arrival = std::max(flow.last_arrival, leaves + latency(flow, works[id].size) - flow.waited);
   totals.horizon = std::max(totals.horizon, flow.last_arrival);
   agenda_.add(flow.last_arrival, FlowEvent::arrived, id);
@@ -233,7 +241,10 @@ void Fluid::deliver(WorkId id, Time leaves) {
 void Fluid::on_arrived(WorkId id) {
   Work& work = works[id];
   work.has_arrived = true;
-  if (work.messages == 1 && !work.is_reduction) blurs[work.notice.entry].all_ps += in_ps(now() - work.posted);
+  if (work.messages == 1 && !work.is_reduction) {
+    blurs[work.notice.entry].all_ps += in_ps(now() - work.posted);
+    blurs[work.notice.entry].unsure_ps += in_ps(flows[work.flow].way.credit_time) / 2;  // for a second request, or none
+  }
   move_ack(id);
 }
 
@@ -242,16 +253,17 @@ void Fluid::move_ack(WorkId id) {
   constexpr double short_wait_ps = 2e7;
   Work& work = works[id];
   Flow& flow = flows[work.flow];
+  const bool may_wait = groups_.size() > free_groups_.size() && !flow.request.is_multipath;
   double waits_ps = 0;
-  for (; work.ack_hop < flow.way.back.size() && group_count_ > 0; ++work.ack_hop, work.ack_leaves = -1) {
-    const LinkId found = links.find(flow.way.back[work.ack_hop], flow.request.priority);
-    if (found == no_id || links[found].queued == 0) continue;
-    const Link& link = links[found];
+  for (; work.ack_hop < flow.way.back.size() && may_wait; ++work.ack_hop, work.ack_leaves = -1) {
+    const Link* found = links.queue_at(flow.way.back[work.ack_hop], flow.request.priority);
+    if (found == nullptr) continue;
+    const Link& link = *found;
     if (work.ack_leaves < 0) work.ack_leaves = link.departed + link.queued;
     const double ahead = std::clamp(work.ack_leaves - link.departed, 0.0, link.queued);
     const double wait = ahead / std::max(link.pace, per_ps(links.speed(link.port)) / 1000);
     if (wait > short_wait_ps) {
-      const double soonest = std::max(ahead / per_ps(fabric_.ports[link.port].speed), short_wait_ps / 2);
+      const double soonest = std::max(ahead / link.width / per_ps(fabric_.ports[link.port].speed), short_wait_ps / 2);
       return agenda_.add(now() + time_of_ps(waits_ps + soonest), FlowEvent::ack_moves, id);
     }
     waits_ps += wait;

@@ -12,20 +12,30 @@ void Fluid::make_control(Flow& flow) {
   const Link& first = links[flow.way.hops.front().link];
   const Rate line = links.speed(first.port).scaled(first.width);
   const NicSettings& nic = fabric_.nic(flow.request.header.src);
-  flow.control = flow.algorithm->make({line, std::max(time_of_ps(flow.round_trip_ps) - nic.latency, 100_ns),
+  flow.control = flow.algorithm->make({line, std::max(time_of_ps(flow.loop_ps) - flow.way.credit_time, 100_ns),
                                        nic.rdma_mtu, std::max(static_cast<int>(flow.way.back.size()) - 1, 0)});
-  flow.allowed = per_ps(line);
+  flow.allowed = flow.paced = per_ps(line);
   obey(flow, now());
 }
 
-// The step has gone by at the old rate, and a real change would have reached the queue only after `loop_share` of a
-// round trip. A cut spares the gap that is running, and a rise shortens it: up to half a packet's worth, on average.
+// The control hears at once what a sender hears after `loop_share` of a round trip, so its changes wait for that long.
+// If that is over, the step has gone by at the old rate. A cut spares the gap that is running, and a rise shortens it:
+// up to half a packet's worth, on average.
 void Fluid::obey(Flow& flow, Time at, double loop_share) {
   const CongestionControl& control = *flow.control;
   const double rate = std::max(control.rate, static_cast<double>(limits::min_rate.count)) / 8e12;
-  if (!flow.algorithm->follows_acks) {
-    flow.carry += (rate - flow.allowed) * (in_ps(now() - at) - loop_share * flow.round_trip_ps) +
-                  flow.frame / 2 * (1 - std::min(rate, flow.allowed) / std::max(rate, flow.allowed));
+  if (flow.algorithm->follows_acks) {
+    flow.paced = rate;
+  } else if (rate != flow.allowed) {
+    at += time_of_ps(loop_share * flow.loop_ps);
+    flow.carry += flow.frame / 2 * (1 - std::min(rate, flow.allowed) / std::max(rate, flow.allowed));
+    if (at > now() || !flow.coming.empty()) {
+      flow.coming.push_back({at, rate});
+    } else {
+      flow.carry +=
+          (rate - std::min(flow.paced, std::max(flow.rate, rate < flow.paced ? rate : flow.paced))) * in_ps(now() - at);
+      flow.paced = rate;
+    }
   }
   flow.allowed = rate;
   flow.due = control.due == never ? never : control.due + flow.frozen;
@@ -35,10 +45,18 @@ void Fluid::obey(Flow& flow, Time at, double loop_share) {
   std::optional<Bytes> window = control.window;
   if (nic.window && flow.request.is_rdma && !flow.request.is_multipath)
     window = nic.window->scaled(nic.window_follows_rate ? rate / flow.line : 1);
-  if (!window) return;
-  flow.window =
-      flow.frame * static_cast<double>(std::max<std::int64_t>(divide_up(window->count, nic.rdma_mtu.count), 1));
-  flow.window *= flow.round_trip_ps / (flow.round_trip_ps - in_ps(nic.latency));  // which no packet's round trip has
+  if (window) flow.window = window_of(flow, *window);
+}
+
+// What it may send in `round_trip_ps`. A packet's own round trip is without the NIC's latency, but its ACK may be asked
+// for only by a later one.
+double Fluid::window_of(const Flow& flow, Bytes window) const {
+  const NicSettings& nic = fabric_.nic(flow.request.header.src);
+  const std::int64_t packets = std::max<std::int64_t>(divide_up(window.count, nic.rdma_mtu.count), 1);
+  const std::int64_t unasked =
+      flow.algorithm->follows_acks ? 0 : std::clamp<std::int64_t>(packets / 4, 1, nic.ack_every) - 1;
+  return flow.frame * static_cast<double>(packets) * flow.round_trip_ps /
+         (flow.loop_ps + static_cast<double>(unasked) * flow.frame / flow.line);
 }
 
 void Fluid::follow_timers(Flow& flow, Time from, Time until) {
@@ -71,18 +89,22 @@ Dice Fluid::dice_of(const Flow& flow) const {
 }
 
 // The packets that have arrived in this step roll the packet engine's dice. A receiver owes a CNP for a mark inside its
-// interval, and sends it with the first packet after that. A switch that sends CNPs itself owes none.
+// interval, and sends it with the first packet after that. A switch that sends CNPs itself owes none, nor does a
+// receiver whose interval is its port's: there a mark must also find the port free of the others' CNPs.
 void Fluid::follow_marks(Flow& flow, double packets, double marks, Time from) {
   const std::uint16_t flags = flow.algorithm->packet_flags;
   if ((flags & (Packet::wants_cnp | Packet::echo)) == 0 || packets <= 0) return;
   const bool is_echoed = (flags & Packet::echo) != 0, is_fast = !is_echoed && flow.way.fast_cnp_interval > Time{};
-  const double span = in_ps(now() - from), gap = std::min(span / packets, in_ps(1_ms)), chance = marks / packets;
+  const double span = in_ps(now() - from), gap = std::min(span / packets, in_ps(1_ms));
+  const double port_interval = in_ps(flow.cnp_interval) * (1 + cnp_jitter / 2);
+  const double others = flow.shares_cnps ? links[flow.hops().back().link].passed_marked / flow.frame - marks : 0;
+  const double chance = marks / packets / (1 + std::max(others, 0.0) * port_interval / span);
   const double last = (flow.sent - flow.queued) * flow.posted_frames / flow.posted, first = last - packets;
   const auto end = static_cast<std::int64_t>(last);
   const Dice dice = dice_of(flow);
   std::int64_t psn = 0;
   for (Time at = from;;) {
-    if (is_fast && (at = std::max(at, flow.next_cnp)) >= now()) return;
+    if ((is_fast || flow.shares_cnps) && (at = std::max(at, flow.next_cnp)) >= now()) return;
     if (!flow.owes_cnp) {
       psn = std::max(psn, static_cast<std::int64_t>(first + packets * in_ps(at - from) / span));
       while (psn < end && dice.for_mark(psn) >= chance) ++psn;
@@ -91,11 +113,12 @@ void Fluid::follow_marks(Flow& flow, double packets, double marks, Time from) {
     }
     at = std::max(at, flow.next_cnp);
     if ((flow.owes_cnp = at >= now())) return;
-    notify(flow, from, at, 0, 1);
+    notify(flow, from, at, 0, is_echoed ? 1 + wait_of_acks(flow) / flow.loop_ps : 1);
     ++totals.cnps;
-    flow.next_cnp += is_echoed ? time_of_ps(gap + 1)
-                     : is_fast ? flow.way.fast_cnp_interval
-                               : flow.cnp_interval + time_of_ps(gap * flow.random.uniform() + 1);
+    flow.next_cnp += is_echoed          ? time_of_ps(gap + 1)
+                     : is_fast          ? flow.way.fast_cnp_interval
+                     : flow.shares_cnps ? time_of_ps(port_interval + 1)
+                                        : flow.cnp_interval + time_of_ps(gap * flow.random.uniform() + 1);
   }
 }
 
@@ -104,8 +127,7 @@ double Fluid::wait_of_acks(const Flow& flow) const {
   double wait_ps = 0;
   if (flow.request.is_multipath) return wait_ps;
   for (const PortId port : flow.way.back) {
-    const LinkId id = links.find(port, flow.request.priority);
-    if (id != no_id && links[id].queued > 0) wait_ps += links[id].queued / std::max(links[id].pace, flow.line / 100);
+    if (const Link* link = links.queue_at(port, flow.request.priority)) wait_ps += link->wait_ps(flow.line);
   }
   return wait_ps;
 }
@@ -119,29 +141,31 @@ void Fluid::follow_acks(Flow& flow, double packets, double marks) {
   const std::uint16_t flags = flow.algorithm->packet_flags;
   decltype(Tail::hops) records{};
   std::size_t recorded = 0;
-  double round_trip = flow.round_trip_ps - in_ps(fabric_.nic(flow.request.header.src).latency);
+  double round_trip = flow.loop_ps;
   const auto in_flight = static_cast<std::int64_t>((flow.queued + flow.rate * round_trip) / flow.frame);
   for (const Hop& hop : flow.hops()) {
     const Link& link = links[hop.link];
-    if (link.queued > 0) round_trip += link.queued / std::max(link.pace, flow.line / 100);
+    round_trip += link.wait_ps(flow.line);
     if ((flags & Packet::telemetry) == 0 || link.kind != Link::Kind::queue || recorded == records.size()) continue;
+    if (flow.way.is_scheduled && !fabric_.is_host(fabric_.peer_node(link.port))) continue;  // cells carry none
     records[recorded++] = {static_cast<std::uint32_t>((now() - flow.frozen).count >> HopRecord::time_shift),
                            static_cast<std::uint32_t>(static_cast<std::uint64_t>(link.departed)),
-                           static_cast<std::uint32_t>(std::min(link.queued, 4e9)),
+                           static_cast<std::uint32_t>(std::min(links.charge(link.node) * link.queued, 4e9)),
                            static_cast<std::uint32_t>(std::max(link.capacity * 8e6, 1.0)), link.port};
   }
-  const Dice dice = dice_of(flow);
   round_trip += flow.ack_wait_ps;
   if (flow.ack_wait_ps > flow.round_trip_ps)
     doubts.try_emplace(Doubt::waiting_acks, links[flow.way.hops.front().link].port);
   const std::int64_t acks = (flags & Packet::echo) != 0 ? count : 1;
   const double marked_share = flow.unechoed / static_cast<double>(count);
+  const std::optional<Dice> dice =
+      (flags & Packet::echo) != 0 && marked_share > 0 ? std::optional(dice_of(flow)) : std::nullopt;
   for (std::int64_t left = acks; left > 0; --left) {
     flow.acknowledged += count / acks;
     AckFacts facts{.now = now() - flow.frozen,
                    .newly_acked = count / acks,
                    .in_flight = in_flight,
-                   .echo = (flags & Packet::echo) != 0 && dice.for_mark(flow.acknowledged - 1) < marked_share,
+                   .echo = dice && dice->for_mark(flow.acknowledged - 1) < marked_share,
                    .acked = flow.acknowledged,
                    .next = flow.acknowledged + in_flight,
                    .hops = std::span(records).first(recorded)};
@@ -167,7 +191,8 @@ void Fluid::sample_for_qcn(const Link& link, double span) {
   const Time from = now() - time_of_ps(span);
   while (sampled + static_cast<double>(point.until_sample) < brought) {
     const double when = (sampled += static_cast<double>(std::max<std::int64_t>(point.until_sample, 1))) / brought;
-    const double queued = (link.queued_before + when * (link.queued - link.queued_before)) / link.width;
+    const double queued =
+        (link.queued_before + when * (link.queued - link.queued_before)) * links.charge(link.node) / link.width;
     const int strength =
         point.sample(settings.qcn, links.speed(link.port), static_cast<std::int64_t>(queued), samples_.uniform());
     std::size_t place = 0;
@@ -186,7 +211,7 @@ void Fluid::sample_for_qcn(const Link& link, double span) {
 bool Fluid::is_restless(const Flow& flow) const {
   if (!flow.control || !flow.is_sending()) return false;
   const bool window_may_grow = flow.control->window && flow.window < 0.98 * flow.line * flow.round_trip_ps;
-  return flow.allowed < 0.9999 * flow.line || window_may_grow ||
+  return std::min(flow.allowed, flow.paced) < 0.9999 * flow.line || window_may_grow ||
          (flow.algorithm->packet_flags & Packet::telemetry) != 0;
 }
 

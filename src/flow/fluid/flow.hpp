@@ -38,6 +38,11 @@ struct Work {
   double ack_leaves = -1;
 };
 
+struct RateChange {
+  Time at;
+  double rate = 0;
+};
+
 // The sending end of a connection.
 struct Flow {
   // Its bytes so far. Unless it is stepped, `sent` was true at `since` and has grown at `rate`.
@@ -52,13 +57,16 @@ struct Flow {
   double limit = boundless;    // of the work in hand
   double allowed = boundless;  // by its congestion control
   double window = boundless;
+  double paced = boundless;  // the same, as far as the news has reached its sender
+  std::vector<RateChange> coming;
   double carry = 0;         // bytes that it is owed for the control's changes within the last step
   double arrival_rate = 0;  // in the last step
   double offered = 0;       // in this step
   Time due = never;
   std::int64_t due_bytes = INT64_MAX;
   double round_trip_ps = 0;
-  double frame = 0;  // a full one
+  double loop_ps = 0;  // that of a packet, which is without the NIC's own latency
+  double frame = 0;    // a full one
 
   WorkId first = no_id;  // of those that are not wholly sent
   WorkId last = no_id;
@@ -70,6 +78,7 @@ struct Flow {
   bool is_on_links = false;
   bool is_long_lived = false;
   bool owes_cnp = false;
+  bool shares_cnps = false;  // with the others that reach its receiver's port
   bool was_priced = false;
 
   Way way;
@@ -96,6 +105,7 @@ struct Flow {
   Time opened = never;  // when it first sent
   Time waited;          // before it began to send: a part of its latency
   Time last_active;
+  Time last_queued{-1};  // when the end of a message last waited in a queue
   Time last_arrival, last_ack;
   std::uint32_t works = 0;  // that have not been acknowledged
   std::uint32_t calls = 0;  // known phases that use it now
@@ -157,7 +167,9 @@ struct FlowGroup {
     WorkId work;
     std::uint32_t hop;
     Time at;
-    double ahead;  // bytes; negative until it has joined the queue
+    double ahead;          // bytes; negative until it has joined the queue
+    LinkId queue = no_id;  // the longest that it has joined
+    double queued = 0;
   };
 
   std::vector<FlowId> flows;  // with some that have left, until it is tidied

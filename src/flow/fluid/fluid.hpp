@@ -171,12 +171,18 @@ class Fluid {
   void note_blur(const Work& work, const FlowGroup& group);
   void note_pause(const Link& link);
   void note_share(const Flow& flow);
-  Time sooner_for_ties(const FlowGroup::Tail& tail);
+  Time sooner_than_fluid(const FlowGroup::Tail& tail);
   void move_tails(FlowGroup& group, Time from, double span);
+
+  // credits.cpp
+  double asking_at(const Link& voq) const;
+  double credit_for(const Link& link, const Link& voq, double span) const;
+  void grant_credits(std::span<const LinkId> voqs, double span);
 
   // controls.cpp
   void make_control(Flow& flow);
   void obey(Flow& flow, Time at, double loop_share = 1);
+  double window_of(const Flow& flow, Bytes window) const;
   void follow_timers(Flow& flow, Time from, Time until);
   void notify(Flow& flow, Time from, Time at, int strength, double loop_share);
   Dice dice_of(const Flow& flow) const;
@@ -189,6 +195,7 @@ class Fluid {
   // outages.cpp
   bool is_in_broken_chain(const Flow& flow) const { return flow.chain != no_id && chains_[flow.chain].blocked > 0; }
   bool is_held_up(const Flow& flow) const;
+  void call_back(Flow& flow, const Hop& slowed);
   void block(FlowId id);
   void unblock(FlowId id);
   void suspend(FlowId id);
@@ -213,17 +220,17 @@ class Fluid {
   std::uint32_t reviewed_epoch_ = 1;
   RecordPool<Chain> chains_;
   std::deque<FlowGroup> groups_;
-  std::size_t group_count_ = 0;  // in use
   std::vector<std::uint32_t> free_groups_;
 
   std::vector<FlowId> fresh_;     // have entered their links at this moment
   std::vector<FlowId> unshared_;  // their NICs or chains must be shared out again
   std::uint32_t stamp_ = 0;
   std::vector<FlowId> found_, searched_, sharing_, open_, leaving_;
-  std::vector<LinkId> sorted_links_;
+  std::vector<LinkId> sorted_links_, ungranted_;
   std::vector<std::uint32_t> met_;
   std::vector<double> rates_, shares_;
   std::vector<Load> loads_;  // by place on a link
+  std::vector<FlowGroup::Tail> through_;
   Market market_;
   std::vector<std::uint32_t> goods_;  // by link: its place in the market
 };

@@ -21,7 +21,7 @@ constexpr int first_rounds = 40, later_rounds = 4;
 constexpr double long_share_of_large = 0.25;
 
 bool has_price(const Flow& flow) {
-  return flow.algorithm->make && !flow.algorithm->follows_acks && !flow.wants_feedback();
+  return flow.algorithm->make && !flow.algorithm->follows_acks && !flow.wants_feedback() && !flow.way.is_scheduled;
 }
 
 }  // namespace

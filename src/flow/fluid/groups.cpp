@@ -30,7 +30,6 @@ std::uint32_t Fluid::new_group() {
   }
   const std::uint32_t id = free_groups_.back();
   free_groups_.pop_back();
-  ++group_count_;
   FlowGroup& group = groups_[id];
   group = {.flows = std::move(group.flows),
            .links = std::move(group.links),
@@ -48,7 +47,6 @@ void Fluid::free_group(std::uint32_t id) {
   group.tails.clear();
   group.next_tick = never;
   free_groups_.push_back(id);
-  --group_count_;
 }
 
 void Fluid::admit(std::uint32_t id, FlowId flow) {

@@ -45,6 +45,7 @@ struct Hop {
 struct Link {
   enum class Kind : std::uint8_t {
     nic,     // what it does not send stays with the sender
+    voq,     // of a scheduled fabric: at the first switch, for one egress port
     queue,   // of a switch
     intake,  // of a host that may be slower than its link
   };
@@ -65,12 +66,14 @@ struct Link {
   double service = 0;                    // the rate that it could send at in the last step
   double pace = 0;                       // that rate, averaged while it has a queue
   double marks_from = boundless;
-  double marking = 0;  // the share that it marked in the last step
+  double credit_ps = 0;  // a VOQ's round trip to its egress port, for which even bytes that meet no others wait
+  double marking = 0;    // the share that it marked in the last step
   Backlog backlog;
 
   // What the next node holds of its bytes, and what left there. While it holds any, pauses limit this link.
   double held = 0;
   double passed = 0;
+  double passed_marked = 0;
   double pause_room = 0;
   double pause_span = 1;  // the time over which half of that room may be used
   double drain = 0;
@@ -93,8 +96,8 @@ struct Link {
   std::uint32_t unsettled = 0;
   Time since;  // in an ideal network: when `queued` was true
 
-  Time tail_left = never;  // when the last byte of a message last left for its host
-  double tied_tails = 0;   // others that left then
+  Time tails_at = never;  // the last step in which messages that had waited here came through
+  double tails_left = 0;  // how many
   double marks_all_from = boundless;
   double mark_probability = 0;
   double drops_from = boundless;
@@ -114,8 +117,15 @@ struct Link {
   double peak_queued = 0;
 
   bool has_bystanders() const { return crossings.size() > grouped; }
+  double wait_ps(double line) const { return queued / std::max(pace, line / 100); }  // for a flow of that speed
+  double waiting() const {
+    double sum = backlog.bytes();
+    for (const Crossing& crossing : crossings) sum += crossing.hop->bytes;
+    return sum;
+  }
   bool is_overloaded() const {
-    return load + (kind == Kind::nic ? 0 : group_load) > capacity * (1 + 1e-6) ||
+    const double all = load + (kind == Kind::nic ? 0 : group_load);
+    return all > capacity * (1 + 1e-6) || all * credit_ps > marks_from ||
            (group != no_id && (queued > 0 || held > std::max(pause_room, 0.0)));
   }
   void leave_group() {
@@ -137,10 +147,14 @@ class Links {
   // Each of these may move the links.
   LinkId of_port(PortId port, int priority);
   LinkId of_trunk(const std::vector<Link::Member>& members, int priority, bool is_adaptive);
+  LinkId of_voq(PortId routed, LinkId egress, Time round_trip);  // it has the limits of the port that is routed to
   LinkId of_intake(HostId host, int priority);
   LinkId of_host(HostId host, bool sends);  // in an ideal network
 
   LinkId find(PortId port, int priority) const { return by_port_[priority].empty() ? no_id : by_port_[priority][port]; }
+
+  // The link, or else the trunk, in which a frame would wait at this port now. Null if nothing does.
+  const Link* queue_at(PortId port, int priority) const;
 
   bool shares_cable(LinkId id) const {  // with flows of another priority
     for (LinkId other = links_[id].sibling; other != id; other = links_[other].sibling) {
@@ -156,9 +170,11 @@ class Links {
   void set_speed(PortId port, Rate speed) { speeds_[port] = speed; }
   void set_host_rate(HostId host, std::optional<Rate> rate) { host_rates_[host] = rate; }
   void set_storm(HostId host, PrioritySet priorities) { storms_[host] = priorities; }
-  void update_capacities();
+  std::vector<LinkId> update_capacities();  // returns the links that have become slower
 
   Rate speed(PortId port) const { return speeds_[port]; }
+  Bytes full_frame() const;
+  double charge(NodeId node) const { return charges_[node]; }  // buffer for a byte on the wire: frames fill whole cells
 
   std::vector<double> buffered;  // by node
 
@@ -167,6 +183,7 @@ class Links {
   void set_limits(Link& link) const;
   double capacity_of(const Link& link) const;
   double capacity_of(PortId port, int priority) const;
+  double share_in_cells(PortId port) const;
   double usable_share(const Link& trunk) const;
   double on_wire(HostId host, Rate payload) const;
 
@@ -174,8 +191,10 @@ class Links {
   NetworkView view_;
   std::vector<Link> links_;
   std::vector<Rate> speeds_;
+  std::vector<double> charges_;
   std::array<std::vector<LinkId>, priority_count> by_port_;
-  std::map<std::pair<std::uint64_t, int>, LinkId> others_;  // trunks and intakes, by a key and priority
+  std::array<std::vector<LinkId>, priority_count> trunks_;  // by port: the first that has it
+  std::map<std::pair<std::uint64_t, int>, LinkId> others_;  // trunks, VOQs and intakes, by a key and priority
   std::map<HostId, std::optional<Rate>> host_rates_;
   std::map<HostId, PrioritySet> storms_;
 };

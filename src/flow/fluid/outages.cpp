@@ -29,6 +29,17 @@ void Fluid::set_routes(NodeId node, const Routes& routes, bool final) {
   if (fabric_.is_host(node)) routes_are_final_[node] = final;
 }
 
+// Bytes that are still on the cables before a link that has just become slow have not crossed it, as fluid has.
+void Fluid::call_back(Flow& flow, const Hop& slowed) {
+  if (!flow.is_sending() || flow.chain != no_id || flow.rate <= links[slowed.link].capacity) return;
+  if (flow.group == no_id) advance(flow);
+  const double share_of_way =
+      static_cast<double>(&slowed - flow.way.hops.data()) / static_cast<double>(flow.hops().size());
+  const Work& work = works[flow.first];
+  const double arrived = flow.sent - flow.queued - std::max(work.end - work.size, flow.counted);
+  flow.sent -= std::clamp(arrived, 0.0, flow.rate * share_of_way * in_ps(latency(flow, flow.frame)));
+}
+
 void Fluid::review_ways() {
   for (std::uint32_t id = 0; id < groups_.size(); ++id) {
     if (groups_[id].flows.empty()) continue;
@@ -37,7 +48,9 @@ void Fluid::review_ways() {
     groups_[id].began = now();
     plan_tick(id, now());
   }
-  links.update_capacities();
+  for (const LinkId slowed : links.update_capacities()) {
+    for (const Link::Crossing& crossing : links[slowed].crossings) call_back(flows[crossing.flow], *crossing.hop);
+  }
   reviewed_epoch_ = router.epoch();
   Way way;
   for (FlowId id = 0; id < flows.size(); ++id) {

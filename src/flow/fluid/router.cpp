@@ -159,10 +159,16 @@ PortId Router::placed(NodeId node, const Request& request, std::span<const PortI
   const PortId first = fabric_.nodes[node].first_port;
   const bool looks_ahead = mode == BalanceMode::path_aware && has_probed(node, request);
   const Dice dice = dice_at(node, request.header);
+  // A NIC's queue pairs come one after the other here, and in truth by turns with those of its neighbours. So in other
+  // draws, a link may have one flow more or less.
+  const Link& nic = links_[way.hops.front().link];
+  const double unsure = dice_seed_ != fabric_.seed && nic.peak > 0 ? 2 * nic.capacity : 0;
   return first + std::ranges::min(members, {}, [&](PortIndex member) {
            constexpr double finest = 1e-9;
-           const double load = load_toward(first + member, request, looks_ahead);
-           return std::pair(std::floor(load / finest + 0.5), dice.for_link(member, request.at, balance->flowlet_gap));
+           const std::uint64_t roll = dice.for_link(member, request.at, balance->flowlet_gap);
+           const double load = load_toward(first + member, request, looks_ahead) +
+                               unsure * Random(roll).uniform() / per_ps(links_.speed(first + member));
+           return std::pair(std::floor(load / finest + 0.5), roll);
          });
 }
 
@@ -247,8 +253,8 @@ void Router::add_layer(const Request& request, Spread& spread) {
   spread.is_open = spread.is_open && spread.sample.size() < longest_way;
   if (!spread.is_open) return;
   const BalanceMode mode = fabric_.is_host(from) ? BalanceMode::ecmp : fabric_.settings(from).balance.mode;
-  const bool adapts = sender_chooses || mode == BalanceMode::cell ||
-                      (mode == BalanceMode::adaptive && layer.size() > spread.ends.size());
+  const bool adapts = sender_chooses || ((mode == BalanceMode::adaptive || mode == BalanceMode::cell) &&
+                                         layer.size() > spread.ends.size());
   if (!reached.contains(request.header.dst) && !fabric_.is_host(from)) {
     const std::vector<Link::Member> all = cables_beside(fabric_, live_, layer);
     if (all.size() > layer.size())
@@ -274,6 +280,14 @@ bool Router::spray(NodeId first, const Request& request, Way& way) {
     add_layer(request, known->second);
   Spread spread = known->second;
   while (spread.is_open && !spread.ends.empty()) add_layer(request, spread);
+  if (spread.is_open && !fabric_.is_host(first) && fabric_.settings(first).balance.mode == BalanceMode::cell) {
+    for (const PortId port : std::span(spread.sample).first(spread.sample.size() - 1))
+      way.credit_time += 2 * (fabric_.ports[port].delay + fabric_.profile(fabric_.ports[port].peer).latency);
+    way.hops.push_back(
+        {.link = links_.of_voq(spread.sample.front(), spread.hops.back().link, way.credit_time), .is_counted = false});
+    way.flight += way.credit_time;
+    way.is_scheduled = true;
+  }
   way.hops.insert(way.hops.end(), spread.hops.begin(), spread.hops.end());
   ports_.insert(ports_.end(), spread.sample.begin(), spread.sample.end());
   way.dead_share = spread.dead_share;
@@ -295,11 +309,7 @@ void Router::measure(Way& way) const {
     way.forward_ps_per_byte += ps_per_byte;
     slowest = std::max(slowest, ps_per_byte);
   }
-  // A scheduled fabric first asks the last switch for a credit.
   const NodeId first = fabric_.peer_node(ports_.front());
-  const bool asks = !fabric_.is_host(first) && fabric_.settings(first).balance.mode == BalanceMode::cell;
-  for (std::size_t i = 1; asks && i + 1 < ports_.size(); ++i)
-    way.flight += 2 * (fabric_.ports[ports_[i]].delay + fabric_.profile(fabric_.ports[ports_[i]].peer).latency);
   if (!fabric_.is_host(first) && fabric_.settings(first).cnp.fast)
     way.fast_cnp_interval = fabric_.settings(first).cnp.interval;
   way.forward_ps_per_byte -= slowest;  // the fluid spends that time itself

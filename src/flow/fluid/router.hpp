@@ -20,13 +20,15 @@ struct Way {
   double forward_ps_per_byte = 0;  // what storing and forwarding adds for the last frame
   double slowest = boundless;      // the rate of its slowest link, without faults
   Time ack_time;
+  Time credit_time;           // the part of `flight` in which a VOQ asks for credit
   Time keeps_for = never;     // the silence after which a balancer chooses again
   double dead_share = 0;      // of the paths that a multipath sender has to try
   Time placed_after = never;  // the age at which a `cluster` switch moves it
   Time fast_cnp_interval;     // if its first switch sends CNPs itself
   bool is_open = false;       // both ways, over live links
   bool is_sprayed = false;
-  bool is_tiered = true;  // it goes up and then down
+  bool is_scheduled = false;  // it waits in a VOQ
+  bool is_tiered = true;      // it goes up and then down
 };
 
 // Finds ways as the switches would: by the routes that each one has now, its hash, and its way of balancing.

@@ -17,8 +17,9 @@ double marked_area(const Link& link, double queued) {
   return slope * rising * rising / 2 + std::max(queued - link.marks_all_from, 0.0);
 }
 
-double marked_share(const Link& link) {
-  const double low = std::min(link.queued_before, link.queued), high = std::max(link.queued_before, link.queued) + 1;
+double marked_share(const Link& link, double asking) {
+  const double low = std::min(link.queued_before, link.queued) + asking,
+               high = std::max(link.queued_before, link.queued) + asking + 1;
   return high <= link.marks_from + 1 ? 0 : (marked_area(link, high) - marked_area(link, low)) / (high - low);
 }
 
@@ -30,10 +31,15 @@ double queued_after(const Link& link, double time, double span) {
                   link.queued_before + std::min(link.inflow_before * time, link.inflow * span) - link.service * time);
 }
 
-double waiting_at(const Link& link) {
-  double sum = link.backlog.bytes();
-  for (const Link::Crossing& crossing : link.crossings) sum += crossing.hop->bytes;
-  return sum;
+// In the step that ends now, with the changes that reach it until then.
+double paced_bytes(Flow& flow, Time now, double span) {
+  double bytes = flow.paced * span;
+  if (flow.coming.empty()) return bytes;
+  auto change = flow.coming.begin();
+  for (; change != flow.coming.end() && change->at < now; ++change)
+    bytes += (change->rate - std::exchange(flow.paced, change->rate)) * std::min(in_ps(now - change->at), span);
+  flow.coming.erase(flow.coming.begin(), change);
+  return bytes;
 }
 
 }  // namespace
@@ -46,8 +52,9 @@ void Fluid::note_share(const Flow& flow) {
 double Fluid::offer(Flow& flow, Time from, double span) {
   if (!flow.is_sending()) return 0;
   if (flow.since > from) span = in_ps(now() - flow.since);
-  double bytes = std::min(flow.allowed * span + flow.carry, std::min(flow.line, flow.limit) * span);
-  flow.carry = std::min(flow.allowed * span + flow.carry - std::max(bytes, 0.0), std::max(flow.carry, 0.0));
+  const double allowed = paced_bytes(flow, now(), span) + flow.carry;
+  double bytes = std::min(allowed, std::min(flow.line, flow.limit) * span);
+  flow.carry = std::min(allowed - std::max(bytes, 0.0), std::max(flow.carry, 0.0));
   const double paced = bytes;
   if (flow.window != boundless || flow.algorithm->follows_acks) flow.ack_wait_ps = wait_of_acks(flow);
   if (flow.window != boundless) {
@@ -68,7 +75,7 @@ double Fluid::offer(Flow& flow, Time from, double span) {
   flow.rate = std::max(bytes, 0.0) / span;
   // A pace puts gaps between packets, and none after the last.
   const double short_by = flow.posted - flow.sent - bytes;
-  if (bytes == paced && short_by > 0 && short_by <= flow.frame * (1 - flow.allowed / flow.line)) {
+  if (bytes == paced && short_by > 0 && short_by <= flow.frame * (1 - flow.paced / flow.line)) {
     flow.carry -= short_by;
     bytes += short_by;
     flow.rate = bytes / span;
@@ -94,7 +101,7 @@ double Fluid::share_of_cable(LinkId id, double span) {
     // One that has been served in this step has its bytes further on.
     wanted[link.priority] = link.crossings.empty() ? 0
                             : link.stamp == stamp_ ? link.passed
-                                                   : std::min(waiting_at(link), room_of(link, span));
+                                                   : std::min(link.waiting(), room_of(link, span));
     other = link.sibling;
   } while (other != id);
   wanted[own.priority] = room_of(own, span);
@@ -153,15 +160,17 @@ void Fluid::serve_nic(Link& link, double room, double span) {
 }
 
 void Fluid::serve_queue(Link& link, double room, double span) {
-  const double waiting = waiting_at(link);
+  const double waiting = link.waiting();
   link.service = room / span;
   link.queued_before = link.queued;
   link.inflow_before = std::exchange(link.inflow, std::max(waiting - link.queued, 0.0) / span);
-  link.marking = 0;
-  if (waiting <= room * (1 + 1e-9) && link.queued == 0 && link.backlog.bytes() == 0) {
+  link.marking = link.passed_marked = 0;
+  const double asking = link.kind == Link::Kind::voq ? asking_at(link) : 0;
+  if (waiting <= room * (1 + 1e-9) && link.queued == 0 && link.backlog.bytes() == 0 && asking <= link.marks_from) {
     for (const Link::Crossing& crossing : link.crossings) {
       Hop* hop = crossing.hop;
       hop[1].bytes += std::exchange(hop->bytes, 0);
+      link.passed_marked += hop->marked;
       hop[1].marked += std::exchange(hop->marked, 0);
       hop->kept = 0;
     }
@@ -173,7 +182,7 @@ void Fluid::serve_queue(Link& link, double room, double span) {
   link.pace += (link.service - link.pace) * span / (span + averaged_ps);
   link.queued = waiting - room > no_bytes ? waiting - room : 0;
   link.departed += link.passed = waiting - link.queued;
-  link.marking = marked_share(link);
+  link.marking = marked_share(link, asking);
   const double early = link.marks_on_enqueue ? link.marking : 0, late = link.marking - early;
   double marked = 0;
   loads_.clear();
@@ -194,6 +203,7 @@ void Fluid::serve_queue(Link& link, double room, double span) {
     hop->kept = static_cast<float>(link.backlog.bytes_of(place));
     hop[1].bytes += out.bytes;
     hop[1].marked += out.marked + fresh;
+    link.passed_marked += out.marked + fresh;
     marked += fresh;
   }
   link.marked += marked;
@@ -201,7 +211,7 @@ void Fluid::serve_queue(Link& link, double room, double span) {
   link.peak_queued = std::max(link.peak_queued, std::min(link.queued, link.trims_from));
   totals.has_trimmed |= link.queued > link.trims_from;
   links.buffered[link.node] += (link.queued - link.queued_before) * link.node_share;
-  const auto port = [&] { return link.kind == Link::Kind::queue ? link.port : fabric_.nodes[link.node].first_port; };
+  const auto port = [&] { return link.kind == Link::Kind::intake ? fabric_.nodes[link.node].first_port : link.port; };
   if (link.queued > link.pace * least_timeout_ps_) doubts.try_emplace(Doubt::needless_timeouts, port());
   if (link.queued > link.drops_from) doubts.try_emplace(Doubt::overflow, port());
 }
@@ -211,7 +221,7 @@ void Fluid::watch_pauses(FlowGroup& group, double span) {
   double most_paused = 0;
   for (const LinkId id : group.links) {
     Link& link = links[id];
-    if (link.kind == Link::Kind::intake) continue;
+    if (link.kind == Link::Kind::intake || link.kind == Link::Kind::voq) continue;
     double held = 0;
     for (const Link::Crossing& crossing : link.crossings) held += crossing.hop[1].kept;
     const double room = link.held > 0 ? room_of(link, span) : boundless;
@@ -290,24 +300,32 @@ void Fluid::note_blur(const Work& work, const FlowGroup& group) {
   blurs[work.notice.entry].unsure_ps += std::max(by_pauses, std::min(group.flight_spread, age - work.size / flow.line));
 }
 
-// Last packets leave one after another. If they left together, like flows would stay in step for ever, which real ones
-// soon cease to be.
-Time Fluid::sooner_for_ties(const FlowGroup::Tail& tail) {
+// A last packet does not wait for the packet that each flow which ends later is still bringing. Without that, like
+// flows would stay in step for ever, which real ones soon cease to be.
+Time Fluid::sooner_than_fluid(const FlowGroup::Tail& tail) {
+  if (tail.queue == no_id) return {};
   const Work& work = works[tail.work];
-  const Flow& flow = flows[work.flow];
-  Link& last = links[flow.hops().back().link];
-  last.tied_tails = std::exchange(last.tail_left, tail.at) == tail.at ? last.tied_tails + 1 : 0;
-  return time_of_ps(last.tied_tails * std::min(flow.frame, work.size) / std::max(last.capacity, flow.line));
+  Link& link = links[tail.queue];
+  flows[work.flow].last_queued = now();
+  link.tails_left = std::exchange(link.tails_at, now()) == now() ? link.tails_left + 1 : 1;
+  const double later = std::max(static_cast<double>(link.crossings.size()) - link.tails_left, 0.0);
+  return time_of_ps(std::min(later * std::min(flows[work.flow].frame, work.size), tail.queued) /
+                    std::max(link.capacity, flows[work.flow].line));
 }
 
 void Fluid::move_tails(FlowGroup& group, Time from, double span) {
   std::size_t kept = 0;
+  through_.clear();
   for (FlowGroup::Tail tail : group.tails) {
     Flow& flow = flows[works[tail.work].flow];
     const std::span<const Hop> hops = flow.hops();
     for (tail.at = std::max(tail.at, from); tail.hop < hops.size(); ++tail.hop) {
       const Link& link = links[hops[tail.hop].link];
       if (tail.ahead < 0) tail.ahead = queued_after(link, in_ps(tail.at - from), span);
+      if (tail.ahead > std::max(tail.queued, no_bytes)) {
+        tail.queued = tail.ahead;
+        tail.queue = hops[tail.hop].link;
+      }
       const double served = link.service * in_ps(now() - tail.at);
       works[tail.work].was_paused =
           works[tail.work].was_paused || (link.held > works[tail.work].size / 8 && link.service < link.capacity);
@@ -322,12 +340,17 @@ void Fluid::move_tails(FlowGroup& group, Time from, double span) {
     if (tail.hop < hops.size()) {
       group.tails[kept++] = tail;
     } else {
-      --flow.tails;
-      note_blur(works[tail.work], group);
-      deliver(tail.work, tail.at - sooner_for_ties(tail));
+      through_.push_back(tail);
     }
   }
   group.tails.resize(kept);
+  const auto in_turn = [](const FlowGroup::Tail& tail) { return tail.at; };
+  if (!std::ranges::is_sorted(through_, {}, in_turn)) std::ranges::stable_sort(through_, {}, in_turn);
+  for (const FlowGroup::Tail& tail : through_) {
+    --flows[works[tail.work].flow].tails;
+    note_blur(works[tail.work], group);
+    deliver(tail.work, tail.at - sooner_than_fluid(tail));
+  }
 }
 
 bool Fluid::step(std::uint32_t id) {
@@ -342,21 +365,28 @@ bool Fluid::step(std::uint32_t id) {
   }
   bool has_queue = false, is_calm = true;
   ++stamp_;
-  for (const LinkId each : group.links) {
+  bool has_credits = false;
+  for (const LinkId& each : group.links) {
     Link& link = links[each];
-    const bool shares_cable = links.shares_cable(each);
-    const double room = shares_cable ? share_of_cable(each, span) : room_of(link, span);
+    const bool shares_cable = links.shares_cable(each), is_voq = link.kind == Link::Kind::voq;
+    if (is_voq && !std::exchange(has_credits, true)) {
+      const std::span<const LinkId> rest(&each, group.links.data() + group.links.size());
+      grant_credits(
+          {rest.begin(), std::ranges::find_if(rest, [&](LinkId later) { return links[later].kind != link.kind; })},
+          span);
+    }
+    const double room = is_voq ? link.spare : shares_cable ? share_of_cable(each, span) : room_of(link, span);
     is_calm = is_calm && !shares_cable;
     link.stamp = stamp_;
     if (link.kind == Link::Kind::nic) {
       serve_nic(link, room, span);
       continue;
     }
-    const double taken = link.has_bystanders() ? std::min(link.load * span, room) : 0;
+    const double taken = link.has_bystanders() && !is_voq ? std::min(link.load * span, room) : 0;
     link.departed += taken;
     serve_queue(link, room - taken, span);
     link.group_load = link.passed / span;
-    has_queue = has_queue || link.queued > 0;
+    has_queue = has_queue || link.queued > 0 || link.marking > 0;
     if (!link.has_bystanders() || !link.is_overloaded()) continue;
     for (const Link::Crossing& crossing : link.crossings) {
       if (flows[crossing.flow].group == no_id) fresh_.push_back(crossing.flow);

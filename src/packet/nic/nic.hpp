@@ -92,6 +92,7 @@ class Nic final : public Actor, public Endpoint {
     PrioritySet used;  // lanes that have turns or replies
     Time pacing_wake = never;
     std::array<Lane, priority_count> lanes;
+    Time next_cnp;
   };
   struct ReceiveBuffer;
   struct Handler;
@@ -214,6 +215,7 @@ class Nic final : public Actor, public Endpoint {
   bool routes_are_final_ = false;
   EndpointClient& client_;
   Time cnp_interval_;
+  bool limits_cnps_by_port_ = false;
   Serialiser bus_;
   Time processor_free_;
   FlatTable<QueuePair*> connections_;

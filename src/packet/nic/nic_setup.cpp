@@ -27,6 +27,7 @@ Nic::Nic(const Fabric& fabric, HostId host, const Paths& paths, const AlgorithmS
   ports_.reserve(fabric.nodes[host].port_count);
   for (const PortId id : fabric.ports_of(host)) ports_.push_back({Transceiver(fabric, id, workspace)});
   if (!ports_.empty()) cnp_interval_ = algorithms.dcqcn().cnp_interval.at(ports_[0].link.speed());
+  limits_cnps_by_port_ = algorithms.dcqcn().limits_cnps_by_port;
   has_several_ports_ = ports_.size() > 1;
   has_bus_limit_ = settings_.pcie_speed.has_value();
   if (settings_.pcie_speed) bus_.set_rate(static_cast<double>(settings_.pcie_speed->count));

@@ -4,14 +4,19 @@
 
 namespace nodrop {
 
-// A mark inside the interval is answered with the first packet after it.
+// A mark inside a flow's interval is answered with the first packet after it, and one inside a port's not at all.
 void Nic::notify_sender(PortIndex in, const Packet& packet, Responder& responder) {
   PortEvents& events = ports_[in].link.events();
   if (packet.ecn() == Ecn::congested) ++events.marks_received;
   if (!packet.has(Packet::wants_cnp)) return;
-  responder.cnp_owed = context_.now() < responder.next_cnp;
-  if (responder.cnp_owed) return;
-  responder.next_cnp = context_.now() + cnp_interval_;
+  if (limits_cnps_by_port_) {
+    if (context_.now() < ports_[in].next_cnp) return;
+    ports_[in].next_cnp = context_.now() + cnp_interval_.scaled(1 + cnp_jitter * random_.uniform());
+  } else {
+    responder.cnp_owed = context_.now() < responder.next_cnp;
+    if (responder.cnp_owed) return;
+    responder.next_cnp = context_.now() + cnp_interval_;
+  }
   Packet cnp = reply_to(packet, Kind::cnp, 0);
   cnp.bytes = (WireSettings::cnp + (settings_.vlan ? WireSettings::vlan_tag : 0_B)).count;
   cnp.flags = settings_.cnp_priority | tag_flag_;

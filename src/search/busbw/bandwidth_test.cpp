@@ -28,15 +28,22 @@ double BandwidthTest::median_error() const {
 
 Results run_row(BandwidthTest& test, std::size_t row, RunOptions options) {
   constexpr double most_packet_hops = 2e7;  // fewer than a lone run may have, since a sweep makes dozens
+  constexpr double most_hops_if_doubted = 2e8;
   const Bytes size = test.rows[row].measured.size;
   Scenario scenario = test.scenario;
   for (const std::size_t entry : test.entries) scenario.traffic.items()[entry].set("size", size.count);
   const Model model(std::move(scenario));
-  if (options.engine == EngineChoice::automatic && options.processes == nullptr &&
-      plan_run(model, options).packet_hops > most_packet_hops && unmodelled_in(model).empty())
-    options.engine = EngineChoice::flow;
+  const bool may_choose = options.engine == EngineChoice::automatic && options.processes == nullptr;
+  const double packet_hops = may_choose ? plan_run(model, options).packet_hops : 0;
+  if (packet_hops > most_packet_hops && unmodelled_in(model).empty()) options.engine = EngineChoice::flow;
   options.finds_ideal = row == 0;
-  Results results = row == 0 ? study(model, options) : simulate(model, options);
+  const auto run = [&] { return row == 0 ? study(model, options) : simulate(model, options); };
+  Results results = run();
+  if (may_choose && packet_hops <= most_hops_if_doubted && results.status != Status::interrupted &&
+      is_doubted(results)) {
+    options.engine = EngineChoice::packet;
+    results = run();
+  }
   double sum = 0;
   for (const std::size_t entry : test.entries) {
     if (!results.traffic[entry].finished || results.status == Status::interrupted) return results;

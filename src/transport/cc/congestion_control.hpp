@@ -59,6 +59,10 @@ struct LinePeriod {
   Time at(Rate line) const { return shrinks ? time.scaled(std::clamp(100_Gbps / line, 0.25, 1.0)) : time; }
 };
 
+// A port's CNP interval is longer by a random part of this share. An exact one would lock onto one flow of a round
+// robin.
+constexpr double cnp_jitter = 1.0 / 8;
+
 // A congestion control with its settings.
 struct Algorithm {
   std::uint16_t packet_flags = 0;  // what it asks of switches and of the receiver
@@ -66,6 +70,7 @@ struct Algorithm {
   bool follows_acks = false;          // otherwise its state is made at the first notification
   bool moves_next_packet = false;     // a cut also applies to the gap that is running, as a rise always does
   LinePeriod cnp_interval;            // a receiver cannot tell algorithms apart, so it keeps DCQCN's for all
+  bool limits_cnps_by_port = false;   // and not by flow
   LinePeriod increase_period{never};  // for iQCN
   Time message_cost;                  // of the host's processor
   std::optional<Time> timeout;

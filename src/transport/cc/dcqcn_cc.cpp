@@ -73,6 +73,7 @@ Algorithm read_dcqcn(const Value& table) {
   const auto settings = DcqcnSettings::read(table);
   return {.packet_flags = Packet::wants_cnp,
           .cnp_interval = settings.cnp_timer(),
+          .limits_cnps_by_port = settings.cnp_scope == DcqcnSettings::CnpScope::port,
           .increase_period = settings.increase_timer(),
           .make = maker_of<Dcqcn>(settings)};
 }

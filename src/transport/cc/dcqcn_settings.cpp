@@ -15,6 +15,7 @@ DcqcnSettings dcqcn_preset(DcqcnSettings::Preset preset) {
     s.alpha_period = 1_us;
     s.alpha_update = DcqcnSettings::AlphaUpdate::periodic;
     s.cnp_interval = s.cut_interval = 4_us;
+    s.cnp_scope = DcqcnSettings::CnpScope::port;
     s.clamp_target = false;
     s.increase_period = 300_us;
     s.byte_counter = 32767 * 64_B;
@@ -56,10 +57,12 @@ void DcqcnSettings::declare(Parameters& p) {
   additive.declare(p, "additive", "The target's step.");
   hyper.declare(p, "hyper", "Its step in the hyper stage.");
   min_rate.declare(p, "min_rate", "The lowest rate.");
-  p.add("cnp_interval", cnp_interval, "Least time between a receiver's CNPs for one flow.")
+  p.add("cnp_interval", cnp_interval, "Least time between a receiver's CNPs.")
       .between(0_ns, 1_s)
       .by_default(scaled("50us"))
       .none_is("0ns");
+  p.choice("cnp_scope", cnp_scope, {"flow", "port"},
+           "That time holds for each flow, or for all that arrive at a port together.");
 }
 
 }  // namespace nodrop

@@ -9,6 +9,7 @@ struct DcqcnSettings {
   enum class Preset { scaled, paper, connectx };
   enum class AlphaUpdate { cnp, periodic };
   enum class Cut { immediate, periodic };
+  enum class CnpScope { flow, port };
 
   Preset preset = Preset::scaled;
   double gain = 1.0 / 256;
@@ -24,6 +25,7 @@ struct DcqcnSettings {
   LineShare hyper{100};
   LineShare min_rate{1000};
   std::optional<Time> cnp_interval;
+  CnpScope cnp_scope = CnpScope::flow;
 
   // Over the values of the preset that the table names. Throws InputError.
   static DcqcnSettings read(const Value& table);

@@ -9,6 +9,7 @@
 
 #include "packet/switch/balance/balancer.hpp"
 #include "packet/switch/balance/cell_state.hpp"
+#include "wire/cell.hpp"
 
 namespace nodrop {
 namespace {
@@ -58,7 +59,6 @@ class ScheduledFabric final : public Balancer {
 
  private:
   enum Timer : std::uint32_t { send_timer, review_timer, first_outlet_timer };
-  static constexpr std::int64_t cell_header = 8;
   static constexpr std::int64_t link_queue = 8192;  // a link with more than this waiting takes no more cells
 
   static std::uint64_t key(std::uint64_t place, int priority) { return place * priority_count + priority; }
@@ -247,7 +247,7 @@ class ScheduledFabric final : public Balancer {
     for (std::int64_t left = packet.bytes; left > 0; left -= size) {
       // Fabric links have no preamble or gap, which a port adds to every frame.
       head.bytes =
-          std::max(std::min(left, size) + cell_header - fabric_.wire.gap.count, WireSettings::least_frame.count);
+          std::max(std::min(left, size) + cell_header.count - fabric_.wire.gap.count, WireSettings::least_frame.count);
       head.flags =
           (packet.flags & (Packet::priority_bits | Packet::tagged)) |
           FabricMessage::flags_of(left > size ? FabricMessage::piece : FabricMessage::last_piece, voq.priority);

@@ -1,8 +1,7 @@
 // Collectives taken whole, calls that are replayed, and the run around the engine.
 #include <gtest/gtest.h>
 
-#include "flow/flow_runs.hpp"
-#include "flow/memo.hpp"
+#include "engines/flow_runs.hpp"
 #include "workload/collectives/plan.hpp"
 
 namespace nodrop::testing {
@@ -67,27 +66,6 @@ TEST(Patterns, EveryAlgorithmMovesWhatPacketsMoveInTheSameTime) {
     EXPECT_EQ(flows["flows"], packets["flows"]) << algorithm;
     EXPECT_NEAR(figure(flows, "end_us") / figure(packets, "end_us"), 1, 0.08) << op << ' ' << algorithm;
   }
-}
-
-TEST(Memo, TwoCallsThatAgreeAreEnoughUnlessCongestionIsSettling) {
-  PhaseMemo plain, settling, noisy;
-  for (int call = 0; call < 2; ++call) {
-    plain.add(0, {std::array{100_us}, call * 100_us, 0_us}, 100_us);
-    settling.add(0, {std::array{100_us}, call * 100_us, 20_ms}, 100_us);
-    noisy.add(0, {std::array{(10 + call) * 10_us}, call * 100_us, 0_us}, 100_us);
-  }
-  EXPECT_EQ(plain.known_from(0), 0);
-  EXPECT_EQ(plain.known_from(1), -1);  // more crowded
-  EXPECT_EQ(settling.known_from(0), -1);
-  EXPECT_EQ(noisy.known_from(0), -1);
-}
-
-TEST(Memo, CallsThatRanSideBySideAreNotEnough) {
-  PhaseMemo memo;
-  for (int group = 0; group < 10; ++group) memo.add(0, {std::array{100_us}, 0_us, 0_us}, 100_us);
-  EXPECT_EQ(memo.known_from(0), -1);
-  memo.add(0, {std::array{100_us}, 100_us, 0_us}, 100_us);
-  EXPECT_EQ(memo.known_from(0), 0);
 }
 
 std::string pipeline_job(const std::string& more) {

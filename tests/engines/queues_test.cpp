@@ -1,9 +1,7 @@
 // The order of bytes in fluid queues, and what senders hear of them. A byte takes 80 ps.
 #include <gtest/gtest.h>
 
-#include "fabric/routing/dice.hpp"
-#include "flow/flow_runs.hpp"
-#include "flow/fluid/backlog.hpp"
+#include "engines/flow_runs.hpp"
 
 namespace nodrop::testing {
 namespace {
@@ -14,52 +12,6 @@ double time_of(const Value& summary, const std::string& entry) {
 
 double flows_over_packets(const std::string& toml, const Keys& keys) {
   return figure(by_flows(toml, keys), "end_us") / figure(by_packets(toml, keys), "end_us");
-}
-
-TEST(Backlog, TheOldestBytesLeaveFirstWithTheirMarks) {
-  Backlog backlog;
-  backlog.push({{100, 10}, {300, 0}});
-  backlog.push({{0, 0}, {0, 0}, {600, 600}});
-  std::vector<Load> out(3);
-  backlog.pop(200, out);
-  EXPECT_EQ(out[0].bytes, 50);
-  EXPECT_EQ(out[0].marked, 5);
-  EXPECT_EQ(out[1].bytes, 150);
-  EXPECT_EQ(out[2].bytes, 0);
-
-  // The first flow leaves, and the last one takes its place.
-  backlog.drop(0);
-  backlog.move(2, 0);
-  EXPECT_EQ(backlog.bytes(), 750);
-  out.assign(2, {});
-  backlog.pop(450, out);
-  EXPECT_EQ(out[1].bytes, 150);
-  EXPECT_EQ(out[0].marked, 300);
-  EXPECT_EQ(backlog.bytes_of(0), 300);
-}
-
-TEST(Dice, MarksAreEvenAndThoseOfTwoSwitchesIndependent) {
-  const FlowHeader header{1, 2, 0, 3};
-  const Dice first(Dice::key_for(1, 7), header), second(Dice::key_for(1, 8), header);
-  constexpr int packets = 100'000;
-  double once = 0, twice = 0, in_a_row = 0;
-  for (std::uint32_t psn = 0; psn < packets; ++psn) {
-    if (first.for_mark(psn) >= 0.2) continue;
-    ++once;
-    twice += second.for_mark(psn) < 0.2 ? 1 : 0;
-    in_a_row += first.for_mark(psn + 1) < 0.2 ? 1 : 0;
-  }
-  EXPECT_NEAR(once / packets, 0.2, 0.004);
-  EXPECT_NEAR(twice / packets, 0.04, 0.002);
-  EXPECT_NEAR(in_a_row / packets, 0.04, 0.002);
-}
-
-TEST(Dice, EachFlowletRollsAnew) {
-  const Dice dice(Dice::key_for(1, 7), {1, 2, 0, 3});
-  int firsts = 0;
-  for (int flowlet = 0; flowlet < 1000; ++flowlet)
-    firsts += dice.for_link(0, flowlet * 1_ms, 256_us) < dice.for_link(1, flowlet * 1_ms, 256_us) ? 1 : 0;
-  EXPECT_NEAR(firsts, 500, 50);
 }
 
 TEST(Dice, BothEnginesBreakABalancersTiesAlike) {
@@ -111,6 +63,35 @@ TEST(FluidQueues, ARiseFromTheFloorBringsNoBurst) {
   const std::string toml = star(5) + incast(4, 20'000'000);
   EXPECT_NEAR(figure(by_flows(toml, keys), "queue.peak_bytes") / figure(by_packets(toml, keys), "queue.peak_bytes"), 1,
               0.1);
+}
+
+// Every packet is marked, and the senders ignore it for the 2 ms. A port's interval is a sixteenth longer on average,
+// and the next packet comes half a frame later.
+TEST(FluidQueues, AConnectxLimitsItsCnpsByPortInBothEngines) {
+  const std::string toml = star(5) + incast(4, 100'000'000);
+  Keys keys = {"nic.cc=dcqcn",       "nic.dcqcn.preset=connectx", "nic.dcqcn.min_rate=100G",
+               "switch.ecn.min=5KB", "switch.ecn.max=5KB",        "stop=2ms"};
+  for (const auto run : {by_packets, by_flows})
+    EXPECT_NEAR(figure(run(toml, keys), "packets.cnps") / (2000 / (4.25 + 0.17)), 1, 0.04);
+  keys.push_back("nic.dcqcn.cnp_scope=flow");
+  for (const auto run : {by_packets, by_flows}) EXPECT_GT(figure(run(toml, keys), "packets.cnps"), 4 * 2000 / 6.0);
+}
+
+TEST(FluidQueues, CreditsLetAsMuchWaitAsInPackets) {
+  const Keys keys = {"switch.pfc.mode=credit", "topology.speed=400G"};
+  const std::string toml = star(4) + incast(3, 20'000'000);
+  EXPECT_NEAR(figure(by_flows(toml, keys), "queue.peak_bytes") / figure(by_packets(toml, keys), "queue.peak_bytes"), 1,
+              0.06);
+}
+
+// On a fabric with no speed to spare the cells' headers fill the VOQs, whose marks then cut the senders.
+TEST(FluidQueues, AScheduledFabricMarksAtItsFirstSwitch) {
+  const Keys keys = {"switch.balance.mode=cell", "nic.cc=dcqcn", "switch.ecn.min=200KB", "switch.ecn.max=200KB"};
+  const std::string toml = leaf_spine(2, 2, 2) + "[[traffic]]\nkind = 'permutation'\nshift = 2\nsize = '20MB'\n";
+  const Value flows = by_flows(toml, keys), packets = by_packets(toml, keys);
+  EXPECT_GT(figure(flows, "packets.ecn_marked"), 0);
+  EXPECT_GT(figure(flows, "end_us"), 1.15 * wire_us(20'000'000));
+  EXPECT_NEAR(figure(flows, "end_us") / figure(packets, "end_us"), 1, 0.1);
 }
 
 TEST(FluidQueues, QcnKeepsAnIncastFromPausing) {

@@ -7,6 +7,7 @@
 #include "run/study.hpp"
 #include "run/summary.hpp"
 #include "support/fabrics.hpp"
+#include "support/leaf_spine.hpp"
 #include "support/scenarios.hpp"
 
 namespace nodrop::testing {
@@ -26,13 +27,6 @@ inline Value by_flows(const std::string& toml, const Keys& keys = {}) {
 
 inline Value by_packets(const std::string& toml, const Keys& keys = {}) {
   return summary_with(toml, keys, {.threads = 1, .engine = EngineChoice::packet});
-}
-
-inline std::string leaf_spine(int leaves, int spines, int each) {
-  return fmt::format(
-      "{}[topology]\nkind = 'leaf-spine'\nleaves = {}\nspines = {}\nhosts_per_leaf = {}\nspeed = '100G'\ndelay = "
-      "'1us'\n",
-      bare_settings, leaves, spines, each);
 }
 
 inline std::string collective(std::string_view op, std::string_view size, std::string_view more = "") {

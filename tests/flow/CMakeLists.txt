@@ -1,1 +1,0 @@
-target_link_libraries(flow_tests PRIVATE nodrop_run)  # most cases are whole runs
