@@ -104,8 +104,8 @@ def engines(nodrop: Nodrop) -> str:
     rows = []
     for name, last in {"dell-h100-2x8-allreduce": 28, "dell-h100-4x8-allreduce": 28, "vultr-b200-2x8-allgather": 28,
                        "amd-mi355x-2x8-allreduce": 25, "amd-mi355x-2x8-alltoall": 25, "cnode-h100-10x1-allreduce": 25,
-                       "cnode-h100-10x1-sendrecv": 28, "cnode-h100-10x8-allgather": 25,
-                       "cnode-h100-10x8-alltoall": 25}.items():
+                       "cnode-h100-10x1-sendrecv": 28, "cnode-h100-10x8-allreduce": 25,
+                       "cnode-h100-10x8-allgather": 25, "cnode-h100-10x8-alltoall": 25}.items():
         powers = range(13, last + 1, 3)
         flows, packets = (simulated_us(nodrop, SWEEPS[name], powers, flag) for flag in ("--approximate", "--exact"))
         cells = [f"{ours / theirs - 1:+.1%}" for ours, theirs in zip(flows, packets)]

@@ -117,6 +117,9 @@ std::string text_of(Doubt doubt, const std::string& link) {
     case Doubt::long_pause_loop: return link + " is paused, and is too long for its pause level";
     case Doubt::long_control_loop: return "congestion control acts over a long round trip from " + link;
     case Doubt::reordering: return "go-back-N would resend the sprayed packets of " + link;
+    case Doubt::moved_past_queue:
+      return "go-back-N would resend what a flow of " + link + " has waiting when it is moved";
+    case Doubt::long_credit_loop: return "the bytes of " + link + " that wait for credit could be enough to pause it";
     case Doubt::outage:
       return "packets from " + link + " are lost to a failure, and one timeout more or less would matter";
     case Doubt::needless_timeouts: return "packets wait at " + link + " for longer than nic.timeout";

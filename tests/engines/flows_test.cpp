@@ -51,11 +51,13 @@ TEST(Fluid, ASlowHostOrLinkSetsThePaceWhileItLasts) {
 
 TEST(Fluid, EveryBalancerButTheHashFillsAllUplinks) {
   const std::string toml = leaf_spine(2, 4, 4) + "[[traffic]]\nkind = 'permutation'\nshift = 4\nsize = 41943040\n";
-  for (const std::string mode : {"flow", "flowlet", "path-aware", "cluster", "spray", "adaptive"}) {
+  for (const std::string mode : {"flow", "flowlet", "path-aware", "spray", "adaptive"}) {
     const Value summary = by_flows(toml, {"switch.balance.mode=" + mode, "nic.recovery=selective"});
     EXPECT_NEAR(end_of(summary), wire_us(4 * ten_megabytes), 20) << mode;
     EXPECT_NEAR(figure(summary, "balance.max_imbalance"), 1, 1e-3) << mode;
   }
+  // Until it has learnt them, for 100 us, they are hashed.
+  EXPECT_NEAR(end_of(by_flows(toml, {"switch.balance.mode=cluster"})), wire_us(4 * ten_megabytes) + 60, 60);
 }
 
 TEST(Fluid, SprayingIsHeldToItsSlowestLinkAndAdaptiveRoutingIsNot) {
@@ -142,6 +144,9 @@ TEST(Doubts, WhatItDoesNotFollowIsNamed) {
   EXPECT_TRUE(names(by_flows(burst, {"switch.balance.mode=cell", "nic.cc=swift"}), "scheduled"));
   EXPECT_TRUE(
       names(by_flows(leaf_spine(2, 1, 1) + flow("f", 0, 1, 20'000), {"switch.balance.mode=cell"}), "too short"));
+  EXPECT_TRUE(names(by_flows(burst, {"switch.balance.mode=cell", "switch.pfc.pause_at=50KB"}), "wait for credit"));
+  EXPECT_TRUE(
+      names(by_flows(leaf_spine(2, 2, 8) + incast(15, 4'000'000), {"switch.balance.mode=cluster"}), "is moved"));
   EXPECT_EQ(doubt(by_flows(burst, {"switch.balance.mode=cell"})), "");
   EXPECT_EQ(doubt(by_flows(star(2) + flow("f", 0, 1, ten_megabytes), {"nic.cc=timely"})), "");
 

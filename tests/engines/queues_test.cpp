@@ -35,10 +35,13 @@ TEST(FluidQueues, AFlowIsNotCutBeforeItsFirstByteHasGoneThrough) {
 
 // The far one's first byte comes two links later, when the near one's last has gone.
 TEST(FluidQueues, ShortFlowsFromNearAndFarDoNotMeet) {
-  const std::string fabric = leaf_spine(2, 1, 2), near = flow("near", 1, 0, 24'576), far = flow("far", 2, 0, 24'576);
-  const Value both = by_flows(fabric + near + far);
-  EXPECT_NEAR(time_of(both, "near"), time_of(by_flows(fabric + near), "near"), 0.01);
-  EXPECT_NEAR(time_of(both, "far"), time_of(by_flows(fabric + far), "far"), 0.01);
+  for (const char* queue_pairs : {"qps = 1", "qps = 3"}) {
+    const std::string fabric = leaf_spine(2, 1, 2), near = flow("near", 1, 0, 24'576, queue_pairs),
+                      far = flow("far", 2, 0, 24'576, queue_pairs);
+    const Value both = by_flows(fabric + near + far);
+    EXPECT_NEAR(time_of(both, "near"), time_of(by_flows(fabric + near), "near"), 0.01) << queue_pairs;
+    EXPECT_NEAR(time_of(both, "far"), time_of(by_flows(fabric + far), "far"), 0.01) << queue_pairs;
+  }
 }
 
 // Its ACK is behind 2 MB, which would take the slow link 16 ms.

@@ -121,6 +121,14 @@ TEST(Fluid, AWindowWaitsForThePacketThatAsksForItsAck) {
   EXPECT_NEAR(times.arrived_us, 2560 / 16.0 * (round_trip + 3 * frame_us) + 10 + frame_us, 0.5);
 }
 
+// All of the four windows waits, but for the round trip's worth that is on the cables.
+TEST(Fluid, WindowsBoundAQueue) {
+  Bench bench(star(5), {"nic.window=256KiB"});
+  for (HostId from = 1; from <= 4; ++from) bench.send(from, 0, ten_megabytes);
+  bench.run();
+  EXPECT_NEAR(bench.link_to(0).peak_queued / (4 * 64 * 4178 - 4.7 / 80e-6), 1, 0.1);
+}
+
 // All is marked from the start, and sent in 82 us. The first CNP comes after 400.
 TEST(Fluid, ACutTakesARoundTripToReachItsSender) {
   Bench bench(star(3),

@@ -70,7 +70,7 @@ FlowId Fluid::open_link(PortId port, HostId member, int priority, double window,
   flow.frame = (fabric_.nic(member).rdma_mtu + (is_real() ? fabric_.wire.header + fabric_.wire.gap : 0_B)) / 1_B;
   flow.line = links[link].capacity;
   flow.way.ack_time = std::max(round_trip - time_of_ps(flow.frame / flow.line), Time{});  // the fluid spends that
-  flow.round_trip_ps = std::max(in_ps(round_trip), 1.0);
+  flow.window_trip_ps = flow.round_trip_ps = std::max(in_ps(round_trip), 1.0);
   flow.window = is_real() ? window * flow.frame : boundless;
   flow.cnp_interval = round_trip / 2;
   return id;
@@ -87,10 +87,10 @@ void Fluid::find_way(FlowId id, double coming) {
   const PortId port = fabric_.nodes[from].first_port;
   const NodeId first = fabric_.nodes[from].port_count > 0 ? fabric_.peer_node(port) : no_id;
   if (first != no_id && !fabric_.is_host(first)) {
-    // A flow that will far outlast the learning is placed from its start.
+    // A flow that will far outlast the learning, and the cuts that it meets until then, is placed from its start.
     const Time sending = wire_time((1_B).scaled(flow.posted - flow.sent + coming), fabric_.ports[port].speed);
     flow.request.is_learnt =
-        std::max(now() - flow.opened, Time{}) + sending / 8 >= fabric_.settings(first).balance.learn;
+        std::max(now() - flow.opened, Time{}) + sending / 100 >= fabric_.settings(first).balance.learn;
   }
   router.find(flow.request, flow.way);
   if (!flow.way.is_open) return;
@@ -99,8 +99,7 @@ void Fluid::find_way(FlowId id, double coming) {
   flow.round_trip_ps = std::max(in_ps(latency(flow, flow.frame) + flow.way.ack_time) + flow.frame / flow.line, 1.0);
   if (view_ != NetworkView::real) return;
   flow.loop_ps = flow.round_trip_ps - in_ps(fabric_.nic(from).latency);
-  if (!flow.control && flow.request.is_rdma && fabric_.nic(from).window)
-    flow.window = window_of(flow, *fabric_.nic(from).window);
+  if (!flow.control && flow.request.is_rdma && fabric_.nic(from).window) set_window(flow, *fabric_.nic(from).window);
   const Rate speed = fabric_.ports[nic.port].speed;
   const bool hears_cnps = (flow.algorithm->packet_flags & Packet::wants_cnp) != 0;
   const Algorithm& receiver = model_.algorithms->of(flow.request.header.dst).dcqcn();
@@ -112,6 +111,8 @@ void Fluid::find_way(FlowId id, double coming) {
   if (flow.way.is_sprayed && fabric_.nic(from).recovery == Recovery::go_back_n && flow.request.is_rdma &&
       !flow.request.is_multipath && fabric_.settings(first).balance.mode != BalanceMode::cell)
     doubts.try_emplace(Doubt::reordering, nic.port);
+  if (flow.way.is_scheduled && 2 * flow.line * in_ps(flow.way.credit_time) > links.pause_level(nic))
+    doubts.try_emplace(Doubt::long_credit_loop, nic.port);
   if (flow.way.is_sprayed && (flow.algorithm->packet_flags & Packet::telemetry) != 0)
     doubts.try_emplace(Doubt::sprayed_telemetry, nic.port);
 }

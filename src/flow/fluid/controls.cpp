@@ -45,18 +45,17 @@ void Fluid::obey(Flow& flow, Time at, double loop_share) {
   std::optional<Bytes> window = control.window;
   if (nic.window && flow.request.is_rdma && !flow.request.is_multipath)
     window = nic.window->scaled(nic.window_follows_rate ? rate / flow.line : 1);
-  if (window) flow.window = window_of(flow, *window);
+  if (window) set_window(flow, *window);
 }
 
-// What it may send in `round_trip_ps`. A packet's own round trip is without the NIC's latency, but its ACK may be asked
-// for only by a later one.
-double Fluid::window_of(const Flow& flow, Bytes window) const {
+// A packet's ACK may be asked for only by a later one.
+void Fluid::set_window(Flow& flow, Bytes window) const {
   const NicSettings& nic = fabric_.nic(flow.request.header.src);
   const std::int64_t packets = std::max<std::int64_t>(divide_up(window.count, nic.rdma_mtu.count), 1);
-  const std::int64_t unasked =
-      flow.algorithm->follows_acks ? 0 : std::clamp<std::int64_t>(packets / 4, 1, nic.ack_every) - 1;
-  return flow.frame * static_cast<double>(packets) * flow.round_trip_ps /
-         (flow.loop_ps + static_cast<double>(unasked) * flow.frame / flow.line);
+  const std::int64_t ack_every =
+      flow.algorithm->follows_acks ? 1 : std::clamp<std::int64_t>(packets / 4, 1, nic.ack_every);
+  flow.window = flow.frame * static_cast<double>(packets);
+  flow.window_trip_ps = flow.loop_ps + static_cast<double>(ack_every - 1) * flow.frame / flow.line;
 }
 
 void Fluid::follow_timers(Flow& flow, Time from, Time until) {
@@ -210,7 +209,7 @@ void Fluid::sample_for_qcn(const Link& link, double span) {
 // Whether its rate would change even on an idle path.
 bool Fluid::is_restless(const Flow& flow) const {
   if (!flow.control || !flow.is_sending()) return false;
-  const bool window_may_grow = flow.control->window && flow.window < 0.98 * flow.line * flow.round_trip_ps;
+  const bool window_may_grow = flow.control->window && flow.window < 0.98 * flow.line * flow.window_trip_ps;
   return std::min(flow.allowed, flow.paced) < 0.9999 * flow.line || window_may_grow ||
          (flow.algorithm->packet_flags & Packet::telemetry) != 0;
 }

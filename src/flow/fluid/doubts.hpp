@@ -11,8 +11,10 @@ enum class Doubt : std::uint8_t {
   overflow,
   possible_deadlock,
   long_pause_loop,
+  long_credit_loop,
   long_control_loop,
   reordering,
+  moved_past_queue,
   outage,
   needless_timeouts,
   priced_pauses,
@@ -23,8 +25,8 @@ enum class Doubt : std::uint8_t {
 };
 
 constexpr bool may_drop(Doubt doubt) {
-  return doubt == Doubt::overflow || doubt == Doubt::reordering || doubt == Doubt::outage ||
-         doubt == Doubt::needless_timeouts;
+  return doubt == Doubt::overflow || doubt == Doubt::reordering || doubt == Doubt::moved_past_queue ||
+         doubt == Doubt::outage || doubt == Doubt::needless_timeouts;
 }
 
 // Each with a port where it was first seen.

@@ -65,8 +65,9 @@ struct Flow {
   Time due = never;
   std::int64_t due_bytes = INT64_MAX;
   double round_trip_ps = 0;
-  double loop_ps = 0;  // that of a packet, which is without the NIC's own latency
-  double frame = 0;    // a full one
+  double loop_ps = 0;         // that of a packet, which is without the NIC's own latency
+  double window_trip_ps = 1;  // from sending a packet until the window has room for the next
+  double frame = 0;           // a full one
 
   WorkId first = no_id;  // of those that are not wholly sent
   WorkId last = no_id;
@@ -124,7 +125,7 @@ struct Flow {
   bool is_blocked() const { return timeout_at != never; }
   std::span<Hop> hops() { return {way.hops.data(), way.hops.size() - 1}; }
   std::span<const Hop> hops() const { return {way.hops.data(), way.hops.size() - 1}; }
-  double most_rate() const { return std::min({line, limit, window / round_trip_ps}); }
+  double most_rate() const { return std::min({line, limit, window / window_trip_ps}); }
 };
 
 // Flows that pass data on to each other, and so move together.

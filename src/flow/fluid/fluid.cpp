@@ -48,7 +48,7 @@ void Fluid::enter(FlowId id) {
   flow.rate = 0;
   flow.waited = {};
   const bool has_short_window =
-      !flow.algorithm->follows_acks && flow.epoch != no_id && flow.window < flow.line * flow.round_trip_ps;
+      !flow.algorithm->follows_acks && flow.epoch != no_id && flow.window < flow.line * flow.window_trip_ps;
   for (Hop& hop : flow.hops()) {
     Link& link = links[hop.link];
     hop.place = link.crossings.size();

@@ -168,9 +168,11 @@ class Fluid {
   void serve_queue(Link& link, double room, double span);
   void account(FlowId id, FlowGroup& group, Time from);
   void watch_pauses(FlowGroup& group, double span);
-  void note_blur(const Work& work, const FlowGroup& group);
   void note_pause(const Link& link);
   void note_share(const Flow& flow);
+
+  // tails.cpp
+  void note_blur(const Work& work, const FlowGroup& group);
   Time sooner_than_fluid(const FlowGroup::Tail& tail);
   void move_tails(FlowGroup& group, Time from, double span);
 
@@ -182,7 +184,7 @@ class Fluid {
   // controls.cpp
   void make_control(Flow& flow);
   void obey(Flow& flow, Time at, double loop_share = 1);
-  double window_of(const Flow& flow, Bytes window) const;
+  void set_window(Flow& flow, Bytes window) const;
   void follow_timers(Flow& flow, Time from, Time until);
   void notify(Flow& flow, Time from, Time at, int strength, double loop_share);
   Dice dice_of(const Flow& flow) const;

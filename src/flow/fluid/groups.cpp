@@ -134,12 +134,15 @@ bool Fluid::find_joined(FlowId seed, bool is_open) {
   return !is_open || std::ranges::all_of(met_, [&](std::uint32_t id) { return groups_[id].is_open; });
 }
 
-// Bytes cross cables at once here, so those from far away would meet those from nearby too soon. A flow that is only
+// Bytes cross cables at once here, so those from far away would meet those from nearby too soon. A message that is only
 // beginning, and holds up no other at its NIC, can spend the difference before it sends, and not after.
 void Fluid::wait_for_nearer(Flow& flow) {
   constexpr std::size_t most_looked_at = 8;
-  if (!flow.is_sending() || flow.chain != no_id || works[flow.first].posted != now() ||
-      links[flow.way.hops.front().link].crossings.size() > 1)
+  const auto is_of_this_message = [&](const Link::Crossing& crossing) {
+    const Flow& part = flows[crossing.flow];
+    return part.is_sending() && works[part.first].posted == now() && part.request.header.dst == flow.request.header.dst;
+  };
+  if (flow.chain != no_id || !std::ranges::all_of(links[flow.way.hops.front().link].crossings, is_of_this_message))
     return;
   const Time own = latency(flow, flow.frame);
   const Link& last = links[flow.hops().back().link];

@@ -16,6 +16,7 @@ using LinkId = std::uint32_t;
 using FlowId = std::uint32_t;
 
 constexpr double boundless = 1e30;
+constexpr double no_bytes = 1e-3;
 
 constexpr double per_ps(Rate rate) { return static_cast<double>(rate.count) / 8e12; }
 constexpr double in_ps(Time time) { return static_cast<double>(time.count); }

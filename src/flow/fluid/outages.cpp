@@ -117,6 +117,8 @@ void Fluid::on_learnt(FlowId id) {
   if (std::ranges::equal(way.hops, flow.way.hops, {}, &Hop::link, &Hop::link)) return;
   if (flow.group != no_id) catch_up(flow.group);
   if (!flow.is_on_links || !flow.is_sending()) return;
+  if (fabric_.nic(flow.request.header.src).recovery == Recovery::go_back_n && flow.queued > 2 * flow.frame)
+    doubts.try_emplace(Doubt::moved_past_queue, links[flow.way.hops.front().link].port);
   suspend(id);
   flow.last_active = {};
   resume(id);
