@@ -125,6 +125,7 @@ std::string text_of(Doubt doubt, const std::string& link) {
     case Doubt::needless_timeouts: return "packets wait at " + link + " for longer than nic.timeout";
     case Doubt::short_window: return "nic.window makes " + link + " send in bursts, which meet others";
     case Doubt::waiting_acks: return "the ACKs that steer the senders of " + link + " wait behind other data";
+    case Doubt::many_acks: return "the ACKs of small packets take a part of " + link + " from its data";
     case Doubt::sprayed_telemetry: return "the sprayed packets of " + link + " would bring uneven telemetry";
     case Doubt::replays_share_nic: return "two jobs share " + link + ", and their calls are replayed one by one";
     case Doubt::priced_pauses: return "pauses spread among thousands of long flows, as at " + link;
@@ -140,7 +141,7 @@ std::vector<Unmodelled> unmodelled_in(const Model& model) {
   const bool reduces =
       std::ranges::any_of(model.workload, [](const auto& traffic) { return !traffic->reduction_groups.empty(); });
   gaps.always(reduces && fabric.transports.has_multipath(), "an in-network reduction beside a multipath transport");
-  gaps.under_congestion(reduces && model.workload.size() > 1, "an in-network reduction beside other traffic");
+  gaps.always(reduces && model.workload.size() > 1, "an in-network reduction beside other traffic");
   const NicSettings& first_nic = fabric.nic(fabric.transports.first_host);
   bool has_slow_link = false;
   for (const FaultEvent& fault : model.faults) {

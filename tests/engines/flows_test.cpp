@@ -131,6 +131,10 @@ TEST(Doubts, WhatItDoesNotFollowIsNamed) {
   EXPECT_TRUE(names(by_flows(burst, {"nic.cc=hpcc", "switch.balance.mode=spray"}), "telemetry"));
   const std::string both_ways = leaf_spine(2, 1, 8) + "[[traffic]]\nkind = 'permutation'\nshift = 8\nsize = '4MB'\n";
   EXPECT_TRUE(names(by_flows(both_ways, {"nic.cc=swift"}), "ACKs"));
+  const std::string swap = star(2) + flow("a", 0, 1, 2'000'000) + flow("b", 1, 0, 2'000'000);
+  EXPECT_TRUE(names(by_flows(swap, {"nic.cc=hpcc", "nic.rdma_mtu=1KiB"}), "small packets"));
+  EXPECT_EQ(doubt(by_flows(swap, {"nic.cc=hpcc"})), "");
+  EXPECT_TRUE(names(by_flows(swap + collective("allreduce", "1KB", "algorithm = 'in-network'")), "in-network"));
   EXPECT_TRUE(names(by_flows(burst, {"nic.window=40KB"}), "nic.window"));
   EXPECT_TRUE(names(by_flows(burst + fault("slow-link", "link = ['leaf0', 'spine0']\nspeed = '10G'"),
                              {"switch.balance.mode=spray", "nic.recovery=selective"}),

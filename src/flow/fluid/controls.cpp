@@ -32,8 +32,8 @@ void Fluid::obey(Flow& flow, Time at, double loop_share) {
     if (at > now() || !flow.coming.empty()) {
       flow.coming.push_back({at, rate});
     } else {
-      flow.carry +=
-          (rate - std::min(flow.paced, std::max(flow.rate, rate < flow.paced ? rate : flow.paced))) * in_ps(now() - at);
+      const double was = rate < flow.paced ? std::clamp(flow.rate, rate, flow.paced) : flow.paced;
+      flow.carry += (rate - was) * in_ps(now() - at);
       flow.paced = rate;
     }
   }
@@ -129,6 +129,15 @@ double Fluid::wait_of_acks(const Flow& flow) const {
     if (const Link* link = links.queue_at(port, flow.request.priority)) wait_ps += link->wait_ps(flow.line);
   }
   return wait_ps;
+}
+
+// ACKs take no room here. With one for each packet they do, if packets are small and the receiver is sending too.
+void Fluid::doubt_many_acks(const Flow& flow) {
+  constexpr double share_that_matters = 0.05;
+  if ((fabric_.wire.ack + fabric_.wire.gap) / 1_B < share_that_matters * flow.frame) return;
+  const PortId port = flow.way.back.front();
+  const LinkId back = links.find(port, flow.request.priority);
+  if (back != no_id && !links[back].crossings.empty()) doubts.try_emplace(Doubt::many_acks, port);
 }
 
 // A control that counts marks gets an ACK for each packet, and any other one for each step.

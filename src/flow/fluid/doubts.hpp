@@ -22,6 +22,7 @@ enum class Doubt : std::uint8_t {
   short_window,
   sprayed_telemetry,
   waiting_acks,
+  many_acks,
 };
 
 constexpr bool may_drop(Doubt doubt) {

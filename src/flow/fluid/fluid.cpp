@@ -49,6 +49,7 @@ void Fluid::enter(FlowId id) {
   flow.waited = {};
   const bool has_short_window =
       !flow.algorithm->follows_acks && flow.epoch != no_id && flow.window < flow.line * flow.window_trip_ps;
+  if (flow.algorithm->follows_acks && is_real()) doubt_many_acks(flow);
   for (Hop& hop : flow.hops()) {
     Link& link = links[hop.link];
     hop.place = link.crossings.size();

@@ -190,6 +190,7 @@ class Fluid {
   Dice dice_of(const Flow& flow) const;
   void follow_marks(Flow& flow, double packets, double marks, Time from);
   double wait_of_acks(const Flow& flow) const;
+  void doubt_many_acks(const Flow& flow);
   void follow_acks(Flow& flow, double packets, double marks);
   void sample_for_qcn(const Link& link, double span);
   bool is_restless(const Flow& flow) const;
