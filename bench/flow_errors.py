@@ -81,13 +81,13 @@ def errors_table(nodrop: Nodrop, scenario_of: Callable[[int], Settings], seed: i
 
 def main() -> None:
     parser = parser_for(__doc__)
-    parser.add_argument("--first", type=int, default=10000, help="seeds below 10000 were used to shape the engine")
-    parser.add_argument("--count", type=int, default=1000)
+    parser.add_argument("--first", type=int, default=30000, help="seeds below 30000 were used to shape the engine")
+    parser.add_argument("--count", type=int, default=3000)
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
         nodrop = Nodrop(arguments.program, Path(folder))
         errors = errors_table(nodrop, lambda seed: Draw(seed).scenario(), arguments.first, arguments.count)
-        replayed = errors_table(nodrop, lambda seed: Draw(seed).long_scenario(), arguments.first, arguments.count // 4)
+        replayed = errors_table(nodrop, lambda seed: Draw(seed).long_scenario(), arguments.first, arguments.count // 12)
     update_page("drawn", errors)
     update_page("drawn-replays", replayed)
 

@@ -65,7 +65,7 @@ def drawn(seed: int) -> Settings:
 
 def main() -> None:
     parser = parser_for(__doc__)
-    parser.add_argument("--first", type=int, default=1000, help="seeds below 1000 were used to shape the engine")
+    parser.add_argument("--first", type=int, default=2000, help="seeds below 2000 were used to shape the engine")
     parser.add_argument("--count", type=int, default=250)
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:

@@ -123,7 +123,7 @@ std::string text_of(Doubt doubt, const std::string& link) {
     case Doubt::outage:
       return "packets from " + link + " are lost to a failure, and one timeout more or less would matter";
     case Doubt::needless_timeouts: return "packets wait at " + link + " for longer than nic.timeout";
-    case Doubt::short_window: return "nic.window makes " + link + " send in bursts, which meet others";
+    case Doubt::short_window: return "nic.window makes " + link + " send in bursts";
     case Doubt::waiting_acks: return "the ACKs that steer the senders of " + link + " wait behind other data";
     case Doubt::many_acks: return "the ACKs of small packets take a part of " + link + " from its data";
     case Doubt::sprayed_telemetry: return "the sprayed packets of " + link + " would bring uneven telemetry";
@@ -223,7 +223,8 @@ void add_doubts(const Model& model, const Fluid& fluid, Results& results) {
       add_doubt("the trees or all-to-alls of " + model.workload[entry]->name +
                     " flow evenly here, and their chunks would meet and be marked",
                 results);
-    if (blur.unsure_ps * exposed_share(results.traffic[entry]) > blur_that_matters * blur.all_ps)
+    if (blur.unsure_ps * exposed_share(results.traffic[entry]) > blur_that_matters * blur.all_ps ||
+        blur.most_by_pauses_ps > 2 * share_that_matters * in_ps(results.traffic[entry].time))
       add_doubt("the messages of " + model.workload[entry]->name +
                     " are too short beside their cables' delays or the pauses that they meet",
                 results);

@@ -49,6 +49,17 @@ TEST(Fluid, ASlowHostOrLinkSetsThePaceWhileItLasts) {
   EXPECT_NEAR(end_of(by_flows(toml + slow_link)), wire_us(10 * ten_megabytes) + 1000, 20);
 }
 
+TEST(Fluid, AReductionFeelsASlowLinkFromItsStartToItsEnd) {
+  const std::string toml = leaf_spine(2, 1, 2) + collective("allreduce", "40MB", "algorithm = 'in-network'");
+  for (const char* link : {"['leaf0', 'spine0']", "['host0', 'leaf0']"}) {
+    for (const char* start : {"0us", "500us"}) {
+      const std::string slow =
+          fault("slow-link", fmt::format("link = {}\nspeed = '25G'\nat = '{}'\nduration = '1ms'", link, start));
+      EXPECT_NEAR(end_of(by_flows(toml + slow)), wire_us(40'000'000) + 750, 40) << link << start;
+    }
+  }
+}
+
 TEST(Fluid, EveryBalancerButTheHashFillsAllUplinks) {
   const std::string toml = leaf_spine(2, 4, 4) + "[[traffic]]\nkind = 'permutation'\nshift = 4\nsize = 41943040\n";
   for (const std::string mode : {"flow", "flowlet", "path-aware", "spray", "adaptive"}) {
@@ -135,6 +146,7 @@ TEST(Doubts, WhatItDoesNotFollowIsNamed) {
   EXPECT_TRUE(names(by_flows(swap, {"nic.cc=hpcc", "nic.rdma_mtu=1KiB"}), "small packets"));
   EXPECT_EQ(doubt(by_flows(swap, {"nic.cc=hpcc"})), "");
   EXPECT_TRUE(names(by_flows(swap + collective("allreduce", "1KB", "algorithm = 'in-network'")), "in-network"));
+  EXPECT_TRUE(names(by_flows(star(2) + flow("f", 0, 1, 20'000), {"nic.window=20KB"}), "nic.window"));
   EXPECT_TRUE(names(by_flows(burst, {"nic.window=40KB"}), "nic.window"));
   EXPECT_TRUE(names(by_flows(burst + fault("slow-link", "link = ['leaf0', 'spine0']\nspeed = '10G'"),
                              {"switch.balance.mode=spray", "nic.recovery=selective"}),

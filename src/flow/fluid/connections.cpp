@@ -68,7 +68,7 @@ FlowId Fluid::open_link(PortId port, HostId member, int priority, double window,
   flow.is_long_lived = true;
   flow.algorithm = &model_.algorithms->of(0).none();
   flow.frame = (fabric_.nic(member).rdma_mtu + (is_real() ? fabric_.wire.header + fabric_.wire.gap : 0_B)) / 1_B;
-  flow.line = links[link].capacity;
+  flow.line = is_real() ? per_ps(fabric_.ports[port].speed) : links[link].capacity;  // whatever faults there are now
   flow.way.ack_time = std::max(round_trip - time_of_ps(flow.frame / flow.line), Time{});  // the fluid spends that
   flow.window_trip_ps = flow.round_trip_ps = std::max(in_ps(round_trip), 1.0);
   flow.window = is_real() ? window * flow.frame : boundless;
@@ -215,6 +215,7 @@ void Fluid::end_sending(Flow& flow, Time at, FlowGroup* stepped) {
   }
   if (stepped != nullptr) {
     ++flow.tails;
+    works[id].was_paused = links[flow.way.hops[0].link].is_paused_for(works[id].size);
     return stepped->tails.push_back({id, links[flow.way.hops[0].link].kind == Link::Kind::nic ? 1U : 0U, at, -1});
   }
   if (view_ == NetworkView::ideal) {

@@ -131,6 +131,18 @@ double Fluid::wait_of_acks(const Flow& flow) const {
   return wait_ps;
 }
 
+// What nic.window lets out is even here, and in truth comes in bursts. They meet others, or end a short message early.
+void Fluid::doubt_short_window(const Flow& flow) {
+  constexpr double few_windows = 4;
+  if (!fabric_.nic(flow.request.header.src).window || is_multipath(flow.algorithm->transport)) return;
+  const auto is_tight = [&](const Hop& hop) {
+    return links[hop.link].crossings.size() > 1 || links[hop.link].capacity < flow.line;
+  };
+  if (flow.posted - flow.sent < few_windows * flow.window ||
+      (!flow.algorithm->follows_acks && std::ranges::any_of(flow.hops(), is_tight)))
+    doubts.try_emplace(Doubt::short_window, links[flow.way.hops.front().link].port);
+}
+
 // ACKs take no room here. With one for each packet they do, if packets are small and the receiver is sending too.
 void Fluid::doubt_many_acks(const Flow& flow) {
   constexpr double share_that_matters = 0.05;

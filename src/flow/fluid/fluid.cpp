@@ -47,17 +47,15 @@ void Fluid::enter(FlowId id) {
   ++totals.flows_on_links;
   flow.rate = 0;
   flow.waited = {};
-  const bool has_short_window =
-      !flow.algorithm->follows_acks && flow.epoch != no_id && flow.window < flow.line * flow.window_trip_ps;
-  if (flow.algorithm->follows_acks && is_real()) doubt_many_acks(flow);
   for (Hop& hop : flow.hops()) {
     Link& link = links[hop.link];
     hop.place = link.crossings.size();
     link.crossings.push_back({&hop, id});
     link.peak += flow.line;
-    if (has_short_window && (link.crossings.size() > 1 || link.capacity < flow.line))
-      doubts.try_emplace(Doubt::short_window, links[flow.way.hops.front().link].port);
   }
+  if (!is_real() || flow.epoch == no_id) return;
+  if (flow.window < flow.line * flow.window_trip_ps) doubt_short_window(flow);
+  if (flow.algorithm->follows_acks) doubt_many_acks(flow);
 }
 
 void Fluid::leave(FlowId id) {

@@ -47,7 +47,8 @@ class Fluid {
   struct Blur {
     double unsure_ps = 0;
     double all_ps = 0;
-    double burst_ps = 0;  // in tied trees whose chunks can meet, summed over their members
+    double most_by_pauses_ps = 0;  // of one message
+    double burst_ps = 0;           // in tied trees whose chunks can meet, summed over their members
   };
   // What a link has carried for flows that have since closed or moved.
   struct Carried {
@@ -190,6 +191,7 @@ class Fluid {
   Dice dice_of(const Flow& flow) const;
   void follow_marks(Flow& flow, double packets, double marks, Time from);
   double wait_of_acks(const Flow& flow) const;
+  void doubt_short_window(const Flow& flow);
   void doubt_many_acks(const Flow& flow);
   void follow_acks(Flow& flow, double packets, double marks);
   void sample_for_qcn(const Link& link, double span);

@@ -118,7 +118,8 @@ struct Link {
   double peak_queued = 0;
 
   bool has_bystanders() const { return crossings.size() > grouped; }
-  double wait_ps(double line) const { return queued / std::max(pace, line / 100); }  // for a flow of that speed
+  bool is_paused_for(double size) const { return held > size / 8 && service < capacity; }  // a message of that size
+  double wait_ps(double line) const { return queued / std::max(pace, line / 100); }        // for a flow of that speed
   double waiting() const {
     double sum = backlog.bytes();
     for (const Crossing& crossing : crossings) sum += crossing.hop->bytes;

@@ -55,6 +55,7 @@ void Fluid::review_ways() {
   Way way;
   for (FlowId id = 0; id < flows.size(); ++id) {
     Flow& flow = flows[id];
+    if (flow.epoch == no_id && flow.is_on_links) unshared_.push_back(id);  // a reduction's, which keeps its link
     if (flow.epoch == no_id || flow.epoch == 0) continue;
     if (flow.is_on_links) {
       // A balancer leaves a flow where it is while it can.

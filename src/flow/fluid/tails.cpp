@@ -25,10 +25,12 @@ void Fluid::note_blur(const Work& work, const FlowGroup& group) {
   if (work.messages > 1 || work.is_reduction) return;
   const auto stops_ack = [&] {
     const LinkId back = links.find(flow.way.back.front(), flow.request.priority);
-    return back != no_id && links[back].held > 0 && links[back].service < links[back].capacity;
+    return back != no_id && links[back].is_paused_for(0);
   };
   const double by_pauses = model_.workload.size() > 1 && (work.was_paused || stops_ack()) ? paused_share * age : 0;
-  blurs[work.notice.entry].unsure_ps += std::max(by_pauses, std::min(group.flight_spread, age - work.size / flow.line));
+  Blur& blur = blurs[work.notice.entry];
+  blur.unsure_ps += std::max(by_pauses, std::min(group.flight_spread, age - work.size / flow.line));
+  blur.most_by_pauses_ps = std::max(blur.most_by_pauses_ps, by_pauses);
 }
 
 // A last packet does not wait for the packet that each flow which ends later is still bringing. Without that, like
@@ -58,8 +60,7 @@ void Fluid::move_tails(FlowGroup& group, Time from, double span) {
         tail.queue = hops[tail.hop].link;
       }
       const double served = link.service * in_ps(now() - tail.at);
-      works[tail.work].was_paused =
-          works[tail.work].was_paused || (link.held > works[tail.work].size / 8 && link.service < link.capacity);
+      works[tail.work].was_paused |= link.is_paused_for(works[tail.work].size);
       if (tail.ahead > served + no_bytes && link.queued > 0) {
         tail.ahead -= served;
         break;
