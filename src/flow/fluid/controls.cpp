@@ -29,8 +29,10 @@ void Fluid::obey(Flow& flow, Time at, double loop_share) {
   } else if (rate != flow.allowed) {
     at += time_of_ps(loop_share * flow.loop_ps);
     flow.carry += flow.frame / 2 * (1 - std::min(rate, flow.allowed) / std::max(rate, flow.allowed));
-    if (at > now() || !flow.coming.empty()) {
-      flow.coming.push_back({at, rate});
+    if (flow.coming.at != never) {
+      flow.coming_later.push_back({at, rate});
+    } else if (at > now()) {
+      flow.coming = {at, rate};
     } else {
       const double was = rate < flow.paced ? std::clamp(flow.rate, rate, flow.paced) : flow.paced;
       flow.carry += (rate - was) * in_ps(now() - at);

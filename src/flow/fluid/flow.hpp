@@ -39,7 +39,7 @@ struct Work {
 };
 
 struct RateChange {
-  Time at;
+  Time at = never;
   double rate = 0;
 };
 
@@ -58,14 +58,13 @@ struct Flow {
   double allowed = boundless;  // by its congestion control
   double window = boundless;
   double paced = boundless;  // the same, as far as the news has reached its sender
-  std::vector<RateChange> coming;
-  double carry = 0;         // bytes that it is owed for the control's changes within the last step
-  double arrival_rate = 0;  // in the last step
-  double offered = 0;       // in this step
+  RateChange coming;         // the next news
+  double carry = 0;          // bytes that it is owed for the control's changes within the last step
+  double arrival_rate = 0;   // in the last step
+  double offered = 0;        // in this step
   Time due = never;
   std::int64_t due_bytes = INT64_MAX;
   double round_trip_ps = 0;
-  double loop_ps = 0;         // that of a packet, which is without the NIC's own latency
   double window_trip_ps = 1;  // from sending a packet until the window has room for the next
   double frame = 0;           // a full one
 
@@ -92,6 +91,8 @@ struct Flow {
   Time frozen;  // the control's clock stands still while the flow is priced
   Random random;
   Time cnp_interval;
+  double loop_ps = 0;  // that of a packet, which is without the NIC's own latency
+  std::vector<RateChange> coming_later;
   Time next_cnp;
   Time round_ends;
   Time timed_round;

@@ -24,11 +24,13 @@ double marked_share(const Link& link, double asking) {
 // In the step that ends now, with the changes that reach it until then.
 double paced_bytes(Flow& flow, Time now, double span) {
   double bytes = flow.paced * span;
-  if (flow.coming.empty()) return bytes;
-  auto change = flow.coming.begin();
-  for (; change != flow.coming.end() && change->at < now; ++change)
-    bytes += (change->rate - std::exchange(flow.paced, change->rate)) * std::min(in_ps(now - change->at), span);
-  flow.coming.erase(flow.coming.begin(), change);
+  while (flow.coming.at < now) {
+    const RateChange change = std::exchange(flow.coming, {});
+    bytes += (change.rate - std::exchange(flow.paced, change.rate)) * std::min(in_ps(now - change.at), span);
+    if (flow.coming_later.empty()) break;
+    flow.coming = flow.coming_later.front();
+    flow.coming_later.erase(flow.coming_later.begin());
+  }
   return bytes;
 }
 
