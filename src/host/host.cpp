@@ -60,14 +60,18 @@ void Host::install(std::uint32_t entry, std::unique_ptr<Application> application
   set_alarm(start, Alarm::start, 0);
 }
 
-Application* Host::enter(std::uint32_t entry) {
-  entry_ = entry;
+Host::Program* Host::find(std::uint32_t entry) {
   const auto program = std::ranges::lower_bound(programs_, entry, {}, &Program::entry);
-  return program != programs_.end() && program->entry == entry ? program->application.get() : nullptr;
+  return program != programs_.end() && program->entry == entry ? &*program : nullptr;
+}
+
+Application* Host::enter(std::uint32_t entry) {
+  const Program* program = find(entry_ = entry);
+  return program != nullptr ? program->application.get() : nullptr;
 }
 
 void Host::finish() {
-  Program& program = *std::ranges::lower_bound(programs_, entry_, {}, &Program::entry);
+  Program& program = *find(entry_);
   if (program.finished != never) return;
   program.finished = now();
   --around_.tally.unfinished;
@@ -115,6 +119,7 @@ std::uint32_t Host::begin_transfer(const Message& message, Transfer::Role role) 
   const std::uint32_t handle = free_handles_.back();
   free_handles_.pop_back();
   const bool fetches = message.verb == Verb::read;
+  Program* program = find(entry_);  // a host answers READs without one
   transfers_[handle] = {.record = {.start = now(),
                                    .size = message.size,
                                    .src = fetches ? message.to : id_,
@@ -124,6 +129,7 @@ std::uint32_t Host::begin_transfer(const Message& message, Transfer::Role role) 
                                    .serial = serial_++,
                                    .priority = static_cast<std::uint8_t>(message.priority)},
                         .token = message.token,
+                        .number = program != nullptr ? program->transfers++ : 0,
                         .role = role};
   if (role != Transfer::ordinary) return handle;
   ++around_.tally.flows_started;
@@ -135,7 +141,7 @@ void Host::post(const Message& message, std::uint32_t handle, Notice notice) {
   Transfer& transfer = transfers_[handle];
   const bool fetches = transfer.role == Transfer::read_request;
   const std::int64_t parts = fetches ? 1 : message.parts();
-  const Connection connection(around_.fabric.seed, id_, entry_, message, transfer.record.serial);
+  const Connection connection(around_.fabric.seed, id_, entry_, message, transfer.number);
   notice.value = message.size.count;
   notice.entry = entry_;
   notice.message = fetches ? transfer.token : transfer.record.serial;

@@ -49,6 +49,7 @@ class Host final : public EndpointClient, private HostServices {
     std::uint32_t entry;
     std::unique_ptr<Application> application;
     Time finished = never;
+    std::uint64_t transfers = 0;
   };
 
   // The endpoint may still be under construction.
@@ -66,7 +67,8 @@ class Host final : public EndpointClient, private HostServices {
     enum Role : std::uint8_t { unused, ordinary, read_request, read_response };
 
     FlowRecord record;
-    std::uint64_t token = 0;  // of a request or response: the number of the READ
+    std::uint64_t token = 0;   // of a request or response: the number of the READ
+    std::uint64_t number = 0;  // among its entry's, so that no other entry and no timing can change its source ports
     std::uint32_t parts_left = 0;
     Role role = unused;
     bool failed = false;
@@ -101,6 +103,7 @@ class Host final : public EndpointClient, private HostServices {
   void on_wake() override;
   void on_phase_end(std::uint32_t entry, std::uint64_t token, bool delivered) override;
 
+  Program* find(std::uint32_t entry);
   Application* enter(std::uint32_t entry);
   void set_alarm(Time at, Alarm::Type type, std::uint64_t token);
   std::uint32_t begin_transfer(const Message& message, Transfer::Role role);

@@ -95,6 +95,17 @@ TEST(Fluid, BothEnginesHashOntoTheSameLinks) {
   }
 }
 
+// The job's calls are replayed, so its hosts have sent fewer messages in flows by the time the others begin.
+TEST(Fluid, AnotherEntryOnTheSameHostsMovesNoHash) {
+  const std::string late = "[[traffic]]\nkind = 'permutation'\nsize = '400KB'\nstart = '5ms'\npriority = 4\n";
+  const std::string job = collective("alltoall", "8KB", "ranks = '0-3'\nrepeat = 100");  // inside one leaf
+  const Model model(scenario_of(leaf_spine(4, 4, 4) + job + late));
+  const Results flows = simulate(model, {.engine = EngineChoice::flow}), packets = simulate(model, {.threads = 1});
+  EXPECT_GT(flows.knowledge().collectives, 50);
+  for (PortId port = 0; port < model.fabric.ports.size(); ++port)
+    ASSERT_EQ(flows.ports[port].data_frames, packets.ports[port].data_frames) << model.fabric.link_label(port);
+}
+
 TEST(Fluid, LongFlowsUnderDcqcnArePricedAndKeepTheirLinkNearlyFull) {
   const Value summary = by_flows(star(5) + incast(4, 1000 * ten_megabytes), {"nic.cc=dcqcn"});
   const double use = 4 * wire_us(1000 * ten_megabytes) / end_of(summary);
