@@ -38,8 +38,9 @@ TEST(FluidQueues, ShortFlowsFromNearAndFarDoNotMeet) {
   for (const char* queue_pairs : {"qps = 1", "qps = 3"}) {
     const std::string fabric = leaf_spine(2, 1, 2), near = flow("near", 1, 0, 24'576, queue_pairs),
                       far = flow("far", 2, 0, 24'576, queue_pairs);
-    const Value both = by_flows(fabric + near + far);
-    EXPECT_NEAR(time_of(both, "near"), time_of(by_flows(fabric + near), "near"), 0.01) << queue_pairs;
+    const std::string with_near = fabric + near;
+    const Value both = by_flows(with_near + far);
+    EXPECT_NEAR(time_of(both, "near"), time_of(by_flows(with_near), "near"), 0.01) << queue_pairs;
     EXPECT_NEAR(time_of(both, "far"), time_of(by_flows(fabric + far), "far"), 0.01) << queue_pairs;
   }
 }

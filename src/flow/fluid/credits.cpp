@@ -68,14 +68,14 @@ void Fluid::grant_credits(std::span<const LinkId> voqs, double span) {
       const auto binds = [&](const Hop& hop) { return links[hop.link].lowest >= nearly * share_of(hop); };
       return links[id].lowest == links[id].spare && std::ranges::none_of(hops_beyond(links[id], links), binds);
     };
-    const auto granted = std::ranges::stable_partition(ungranted_, is_open);
-    for (const LinkId id : granted) {
+    const auto granted = std::stable_partition(ungranted_.begin(), ungranted_.end(), is_open);
+    for (const LinkId id : std::span(granted, ungranted_.end())) {
       for (const Hop& hop : hops_beyond(links[id], links)) {
         links[hop.link].spare = std::max(links[hop.link].spare - links[id].lowest, 0.0);
         --links[hop.link].unsettled;
       }
     }
-    ungranted_.erase(granted.begin(), granted.end());
+    ungranted_.erase(granted, ungranted_.end());
   }
 }
 

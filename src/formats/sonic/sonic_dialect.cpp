@@ -98,7 +98,11 @@ configs::Dialect sonic_dialect() {
           .lag_prefix = "PortChannel",
           .fastest = 1600_Gbps,
           // 63 bytes, less room for a number that tells two such names apart.
-          .host_name = [](std::string name) { return name.size() > 63 ? first_bytes(name, 56) : name; }};
+          .host_name =
+              [](std::string name) {
+                if (name.size() > 63) name = first_bytes(name, 56);
+                return name;
+              }};
 }
 
 }  // namespace nodrop
