@@ -22,6 +22,16 @@ class BusbwTest(ProgramTest):
         self.assertEqual(rows[1]["operation_us"], run["traffic"]["collective"]["mean_operation_us"])
         self.assertAlmostEqual(rows[1]["busbw_gbytes_s"], 4096 / rows[1]["operation_us"] / 1000 * 3 / 4)
 
+    def test_a_size_that_flows_doubt_is_run_with_packets(self):
+        name = self.write("s.toml", PAIR.replace("2", "4") + 'server.model = "h100"\nnccl.env = "NCCL_ALGO=Tree"\n'
+                          'traffic = [{ kind = "collective", op = "allreduce", size = 0, warmup = 0, repeat = 2 }]')
+
+        def engine(*options):
+            return self.ask("busbw", name, "--from", "2GiB", "--to", "2GiB", *options)["rows"][0]["engine"]
+
+        self.assertEqual(engine(), "packet")
+        self.assertEqual([engine("--approximate"), engine("--set", "nic.cc=none")], ["flow", "flow"])
+
     def test_a_log_gives_the_operation_and_the_sizes(self):
         arguments = ("busbw", self.write("s.toml", FABRIC), "--log", self.write("log.txt", LOG))
         table = self.ask(*arguments)
