@@ -104,6 +104,20 @@ class NcclTest(ProgramTest):
         self.assertEqual(pauses[0], 0)
         self.assertGreater(pauses[1], 0)
 
+    def test_an_all_to_all_on_rails_is_a_series_of_permutations(self):
+        """So no queue grows to where it marks, even if the size cannot be divided evenly."""
+        keys = ["topology.servers=6", "op=alltoall", "size=16MiB", "repeat=3"]
+        summary = self.ask(*self.arguments(keys), "--exact")
+        self.assertEqual((summary["packets"]["ecn_marked"], summary["pfc"]["pause_frames"]), (0, 0))
+
+    def test_grants_come_back_on_the_rail_that_the_data_took(self):
+        """Both of these wait for their windows, and by PXN neither needs a spine."""
+        for keys in (["nccl.env=NCCL_ALGO=Ring NCCL_PROTO=Simple", "op=allgather", "size=16MiB"],
+                     ["nccl.env=NCCL_NCHANNELS_PER_NET_PEER=1", "op=alltoall", "size=32MiB"]):
+            times = [self.job(*keys, f"topology.uplink_delay={delay}", flags=["--exact"])["operation_us"]
+                     for delay in ("1us", "20us")]
+            self.assertEqual(times[0], times[1], keys)
+
     def test_retries_last_as_long_as_nccl_sets_them(self):
         text = SCENARIO + 'fault = [{ kind = "link-down", link = ["host0", "leaf0"], at = "0us", duration = "2s" }]\n'
         self.assertAlmostEqual(self.ask(*self.arguments(["size=8"], text))["end_us"], 4.096 * 2 ** 20, delta=200)
@@ -120,6 +134,20 @@ class NcclTest(ProgramTest):
             packets, flows = (self.ask(*self.arguments(keys), flag) for flag in ("--exact", "--approximate"))
             self.assertEqual(packets["bytes"], flows["bytes"], keys)
             self.assertAlmostEqual(flows["end_us"] / packets["end_us"], 1, delta=0.03, msg=keys)
+
+    def test_even_flows_take_as_long_as_the_chunks_that_they_stand_for(self):
+        ring = ["topology.servers=10", "op=allgather", "size=64MiB", "nccl.env=NCCL_ALGO=Ring NCCL_PROTO=Simple"]
+        two_waves = ["topology.servers=18", "op=alltoall", "size=18MiB"]
+        two_channels = ["server.model=b200", "op=alltoall", "size=512MiB", "nccl.env=NCCL_NCHANNELS_PER_NET_PEER=2"]
+        for keys in (ring, two_waves, two_channels):
+            packets, flows = (self.job(*keys, flags=[flag]) for flag in ("--exact", "--approximate"))
+            self.assertIsNone(flows["fct_us"]["mean"], keys)
+            self.assertAlmostEqual(flows["operation_us"] / packets["operation_us"], 1, delta=0.02, msg=keys)
+
+    def test_a_tree_waits_for_credits_in_both_engines(self):
+        keys = ["topology.servers=4", "switch.profile=infiniband", "size=256MiB", "repeat=3"]
+        packets, flows = (self.job(*keys, flags=[flag])["time_us"] for flag in ("--exact", "--approximate"))
+        self.assertAlmostEqual(flows / packets, 1, delta=0.015)
 
 
 if __name__ == "__main__":

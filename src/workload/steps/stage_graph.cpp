@@ -60,6 +60,8 @@ class StageGraph {
     std::uint32_t first_edge = no_id, edges = 0;  // if it crosses the network
     Time before;                                  // the part of `delay` until the NIC has the chunk
     bool is_far = false;
+    Time back;                 // what a grant takes
+    std::int64_t refills = 0;  // of the receiver's buffer
   };
   struct Lap {
     Time time;
@@ -68,12 +70,13 @@ class StageGraph {
 
   void add_wave(std::uint32_t wave) {
     uses_ = {};
-    rest_ = fill_ = windows_ = Time{};
+    rest_ = fill_ = windows_ = near_ = Time{};
     for (Member member = 0; member < group_.size(); ++member) {
       if (wave >= plan_.waves(member)) continue;
       const std::vector<Stage> stages = plan_.stages(member, wave);
       for (const Stage& stage : stages) add_stage(member, stage, stages.size());
     }
+    for (const Arc& arc : arcs_) note_window(arc, vertices_[arc.to].step);
     Time with_network = windows_;
     uses_.for_each([&](std::uint64_t key, const Use& use) {
       Time& rest = key % 8 < nic_out ? rest_ : with_network;
@@ -85,7 +88,7 @@ class StageGraph {
       if (laps_.empty()) follow_first_chunk();
       if (priority_) tie_edges();
     }
-    Time time = fill_ + std::max(rest_, with_network);
+    Time time = std::max(fill_ + std::max(rest_, with_network), near_);
     for (const Lap& lap : laps_)
       time = std::max(
           time, lap.time.scaled(static_cast<double>(lap.chunks) / static_cast<double>(lap.in_flight)) + last_steps_);
@@ -121,19 +124,28 @@ class StageGraph {
     rest_ = std::max(rest_, (stage.chunks - 1) * step);
     for (const StageLink& sink : stage.sinks) {
       Arc arc{member * stages + stage.id, sink.peer * stages + sink.peer_stage, step, sink.chunks == StageLink::every};
-      Time back = job_.server.scale_up_latency;
+      arc.back = job_.server.scale_up_latency;
       if (plan_.crosses_network(member, sink.peer)) {
-        back = cross_network(member, stage, sink, arc);
+        cross_network(member, stage, sink, arc);
+        // The chunks for one peer on its several channels take turns at the NIC, and so stay together.
+        if (plan_.is_point_to_point()) arc.back += stage.channel * sending_;
       } else if (sink.peer != member) {
         const Time sending = cross_domain(group_.hosts[member], group_.hosts[sink.peer], sink.size, stage.chunks);
         arc.delay = std::max(stage.switched > 0_B ? step : stage.first_out, sending) + job_.server.scale_up_latency;
         ports_[member].out += sink.size;
         ports_[sink.peer].in += sink.size;
       }
-      if (arc.is_stream && sink.peer != member)
-        windows_ = std::max(windows_, (stage.chunks - 1) / stage.window * (arc.delay + stage.last_step + back));
-      if (!plan_.is_point_to_point()) arcs_.push_back(arc);
-      if (plan_.is_point_to_point() || stage.lead > 0) fill_ = std::max(fill_, arc.delay + stage.last_step);
+      if (arc.is_stream && sink.peer != member) arc.refills = (stage.chunks - 1) / stage.window;
+      if (plan_.is_point_to_point()) {
+        note_window(arc, stage.last_step);
+      } else {
+        arcs_.push_back(arc);
+      }
+      if (plan_.is_point_to_point() && !arc.is_far && group_.servers.size() > 1) {
+        near_ = std::max(near_, arc.delay + stage.last_step + (stage.chunks - 1) * step);
+      } else if (plan_.is_point_to_point() || stage.lead > 0) {
+        fill_ = std::max(fill_, arc.delay + stage.last_step);
+      }
       if (stage.lead == 0) continue;
       laps_.resize(std::max<std::size_t>(laps_.size(), stage.channel + 1));
       Lap& lap = laps_[stage.channel];
@@ -142,12 +154,15 @@ class StageGraph {
     }
   }
 
-  // Returns what a grant takes on the way back.
-  Time cross_network(Member member, const Stage& stage, const StageLink& sink, Arc& arc) {
+  // A slot is granted again when the receiver has done its step with the chunk in it.
+  void note_window(const Arc& arc, Time receivers_step) {
+    windows_ = std::max(windows_, arc.refills * (arc.delay + receivers_step + arc.back));
+  }
+
+  void cross_network(Member member, const Stage& stage, const StageLink& sink, Arc& arc) {
     const GpuLayout& layout = job_.layout;
     const HostId sender = group_.hosts[member], receiver = group_.hosts[sink.peer];
-    const HostId from = layout.nic_of(sink.relay == no_id ? sender : group_.hosts[sink.relay]),
-                 to = layout.nic_of(receiver);
+    const HostId from = plan_.nic_of(member, sink), to = layout.nic_of(receiver);
     arc.is_far = true;
     arc.before = stage.step + plan_.network_delay();
     if (from != layout.nic_of(sender))
@@ -156,11 +171,10 @@ class StageGraph {
     arc.before += use(proxy, from, stage.chunks * NcclPlan::posting_time, stage.chunks);
     sending_ = std::max(use(nic_out, from, wire_time(sink.size, job_.payload_speed(from)), stage.chunks),
                         use(nic_in, to, wire_time(sink.size, job_.payload_speed(to)), stage.chunks));
-    const Time latency = job_.latency_between(from, to);
+    arc.back = job_.latency_between(from, to);
     const Time after = job_.server.step_latency + (to != receiver ? job_.server.scale_up_latency : 0_ns);
-    arc.delay = arc.before + sending_ + latency + after;
+    arc.delay = arc.before + sending_ + arc.back + after;
     if (priority_) add_edges(stage, sink, from, to, after + stage.last_step, arc);
-    return latency;
   }
 
   // An edge for each queue pair. Point-to-point messages that a relay sends for several members share theirs.
@@ -276,6 +290,7 @@ class StageGraph {
   Time fill_;              // the first chunk's longest path
   Time rest_;              // what the busiest part of a server needs for the other chunks
   Time windows_;           // or the buffers, a round trip for each filling
+  Time near_;              // what an exchange's peers in the same server need, beside all that
   Time total_;
   Time sending_;  // of a message on the network
   Time last_steps_;

@@ -9,7 +9,7 @@
 namespace nodrop {
 namespace {
 
-enum class StageEvent : std::uint64_t { launched, stepped, acknowledged };
+enum class StageEvent : std::uint64_t { launched, prepared, stepped, acknowledged };
 
 std::uint64_t stage_token(std::uint32_t call, StageEvent event, std::uint64_t stage = 0) {
   return std::uint64_t{1} << 63 | stage << 34 | static_cast<std::uint64_t>(event) << 32 | call;
@@ -47,9 +47,11 @@ void StageRunner::start_stages(HostServices& host, const CollectiveOrder& order,
 
 void StageRunner::on_stage_done(HostServices& host, std::uint64_t token) {
   const auto id = static_cast<std::uint32_t>(token);
+  const auto index = static_cast<std::uint32_t>(token << 1 >> 35);
   switch (static_cast<StageEvent>(token >> 32 & 3)) {
     case StageEvent::launched: return launch(host, id);
-    case StageEvent::stepped: end_step(host, id, token << 1 >> 35); break;
+    case StageEvent::prepared: calls_[id].stages[index].is_working = false; return try_step(host, id, index);
+    case StageEvent::stepped: end_step(host, id, index); break;
     case StageEvent::acknowledged: --calls_[id].unacknowledged; break;
   }
   go_on(host, id);
@@ -106,7 +108,8 @@ void StageRunner::for_each_inbox(const Call& call, const Stage& stage, Visit vis
 }
 
 // A receiver on the network grants its whole buffer at once, which it does while the call is being launched. Inside a
-// domain the sender knows that the buffer is empty.
+// domain the sender knows that the buffer is empty. A send fills its first slot without waiting for the grant, so its
+// peers are served in the order of NCCL's rounds. In the order of their grants, all would send to the same one.
 void StageRunner::open(HostServices& host, std::uint32_t id, std::uint32_t index) {
   Call& call = calls_[id];
   const NcclPlan& plan = *call.plan;
@@ -120,7 +123,7 @@ void StageRunner::open(HostServices& host, std::uint32_t id, std::uint32_t index
   for (const StageLink& source : stage.sources) {
     const HostId sender = plan.group.hosts[source.peer];
     if (plan.crosses_network(call.member, source.peer)) {
-      state->grant_delay = job_.latency_between(self_, sender);
+      state->grant_delay = job_.latency_between(plan.nic_of(source.peer, source), self_);
       const Time head_start = call.next_wave == 1 ? plan.launch_time() : 0_ns;
       grant(host, sender, topic_between(call.order, source.peer_stage, stage.id) + 1, state->grant_delay - head_start);
     }
@@ -128,12 +131,14 @@ void StageRunner::open(HostServices& host, std::uint32_t id, std::uint32_t index
   }
   for (const StageLink& sink : stage.sinks) {
     if (plan.crosses_network(call.member, sink.peer)) {
-      state->nic = job_.layout.nic_of(sink.relay == no_id ? self_ : plan.group.hosts[sink.relay]);
+      state->nic = plan.nic_of(call.member, sink);
     } else {
       ++state->count;
     }
     ++state;
   }
+  running.is_working = running.is_prepared = plan.is_point_to_point() && running.links.front().nic != no_id;
+  if (running.is_prepared) return wait(host, stage.step, stage_token(id, StageEvent::prepared, index));
   try_step(host, id, index);
 }
 
@@ -163,7 +168,8 @@ void StageRunner::try_step(HostServices& host, std::uint32_t id, std::uint32_t i
   const Stage& stage = running.stage;
   const std::int64_t chunk = running.steps_done;
   const Time now = host.now();
-  Time ends = now + (chunk < stage.chunks ? stage.step : stage.last_step);
+  const Time step = std::exchange(running.is_prepared, false) ? 0_ns : stage.step;
+  Time ends = now + (chunk < stage.chunks ? step : stage.last_step);
   if (stage.switched > 0_B) {
     const Time duration = wire_time(stage.switched / stage.chunks, job_.server.scale_up_speed);
     ends = std::max(
@@ -179,7 +185,7 @@ void StageRunner::try_step(HostServices& host, std::uint32_t id, std::uint32_t i
                   .size = sink.message(chunk, stage.chunks),
                   .priority = call.order.priority,
                   .nic = nic,
-                  .making = nic == no_id ? first_out : stage.step + plan.network_delay()};
+                  .making = nic == no_id ? first_out : step + plan.network_delay()};
     if (nic == no_id) {
       ends = std::max(ends, send_in_domain(host, parcel));
       continue;

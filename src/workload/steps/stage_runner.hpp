@@ -52,6 +52,7 @@ class StageRunner : public Courier {
     std::vector<LinkState> links;  // the sources, and then the sinks
     std::int64_t steps_done = 0;
     bool is_working = false;
+    bool is_prepared = false;  // its next chunk is in the buffer already
   };
   struct Call {
     CollectiveOrder order;

@@ -15,6 +15,16 @@ bool meets_all(const CollectiveCall& call, CollectiveGroup::Member self) {
   return call.op == CollectiveOp::alltoall || (call.op != CollectiveOp::sendrecv && self == call.root);
 }
 
+// An even all-to-all has one count for all peers.
+Bytes size_between(const CollectiveGroup& group, const CollectiveCall& call, CollectiveGroup::Member from,
+                   CollectiveGroup::Member to) {
+  if (call.op == CollectiveOp::sendrecv) return call.size;
+  if (call.op != CollectiveOp::alltoall)
+    return Extent{0_B, call.size}.part(from == call.root ? to : from, group.size()).size;
+  if (group.shares_before.empty()) return {divide_up(call.size.count, std::int64_t{group.size()})};
+  return exchanged(group, call, from, to).size;
+}
+
 }  // namespace
 
 // Beyond 1,024 members there are fewer than NCCL has, so that memory does not grow with the square of the group.
@@ -64,10 +74,7 @@ std::vector<Stage> NcclPlan::exchange_stages(Member self, std::uint32_t wave) co
 
 // Adds this member's end of all that `from` sends to `to`: a stage on each of the peer's channels.
 void NcclPlan::add_peer(std::vector<Stage>& stages, Member self, Member from, Member to) const {
-  const Bytes size = call.op == CollectiveOp::sendrecv ? call.size
-                     : call.op == CollectiveOp::alltoall
-                         ? exchanged(group, call, from, to).size
-                         : Extent{0_B, call.size}.part(from == call.root ? to : from, group.size()).size;
+  const Bytes size = size_between(group, call, from, to);
   const std::int64_t peers = call.op == CollectiveOp::sendrecv ? 1 : std::min(group.size() - 1, peers_in_wave());
   const bool is_far = crosses_network(from, to);
   const std::int64_t all = communicator.p2p_channels;
@@ -83,7 +90,7 @@ void NcclPlan::add_peer(std::vector<Stage>& stages, Member self, Member from, Me
   const std::int64_t window = is_far ? std::clamp<std::int64_t>(shared_slots / sharing, 2, 8) : 8;
   // A channel's warps are divided among its peers (device/sendrecv.h), whose fences overlap.
   const double share = meets_all(call, self) && group.servers.size() > 1 ? 1 / static_cast<double>(sharing) : 1;
-  const Member relay = is_far && self == from && communicator.env.p2p_pxn ? relay_between(from, to) : no_id;
+  const Member relay = is_far && communicator.env.p2p_pxn ? relay_between(from, to) : no_id;
 
   for (std::uint32_t part = 0; part < parts; ++part) {
     const Bytes data = Extent{0_B, size}.part(part, parts).size;
@@ -93,7 +100,7 @@ void NcclPlan::add_peer(std::vector<Stage>& stages, Member self, Member from, Me
     if (self == from) {
       stage.sinks = {{to, receiver, data, relay}};
     } else {
-      stage.sources = {{from, sender}};
+      stage.sources = {{from, sender, {}, relay}};
     }
     time_stage(stage, self, data, share);
   }

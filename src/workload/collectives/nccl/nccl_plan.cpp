@@ -105,7 +105,7 @@ void refuse_unjoined_rails(const NcclPlan& plan, const Place& place) {
         for (const StageLink& sink : stage.sinks) {
           --budget;
           if (!plan.crosses_network(member, sink.peer) ||
-              island_of(sink.relay == no_id ? member : sink.relay) == island_of(sink.peer))
+              layout.network.island_of(plan.nic_of(member, sink)) == island_of(sink.peer))
             continue;
           const bool may_relay = plan.is_point_to_point() ? plan.communicator.env.p2p_pxn : plan.communicator.env.pxn;
           throw InputError(

@@ -27,6 +27,11 @@ class NcclPlan {
   bool is_chain() const { return call.op == CollectiveOp::broadcast || call.op == CollectiveOp::reduce; }
   bool crosses_network(Member a, Member b) const { return group.server_of[a] != group.server_of[b]; }
 
+  // The host whose NIC carries what `sender` sends on a link that crosses the network, and gets the grants for it.
+  HostId nic_of(Member sender, const StageLink& link) const {
+    return communicator.layout.nic_of(group.hosts[link.relay == no_id ? sender : link.relay]);
+  }
+
   // As the results name it.
   const char* algorithm_name() const;
   std::uint32_t channels_in_use() const { return is_point_to_point() ? communicator.p2p_channels : choice.channels; }
@@ -57,7 +62,7 @@ class NcclPlan {
   std::vector<Stage> nvls_stages(Member self) const;
   std::vector<Stage> exchange_stages(Member self, std::uint32_t wave) const;
 
-  StageLink ring_link(Member from, Member to, std::uint32_t channel, Bytes data) const;
+  Member ring_relay(Member from, Member to) const;
   void join_servers(Member self, Stage& up, Stage& down, Bytes data) const;
   void add_peer(std::vector<Stage>& stages, Member self, Member from, Member to) const;
   std::uint32_t peers_in_wave() const;

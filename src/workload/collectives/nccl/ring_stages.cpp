@@ -9,16 +9,15 @@ namespace nodrop {
 
 // The hop leaves by the NIC that stands where the receiver does in its own server. A mesh has no link to spare for
 // that, so it relays only where the network could not change rails.
-StageLink NcclPlan::ring_link(Member from, Member to, std::uint32_t channel, Bytes data) const {
-  StageLink link{to, channel, on_wire(data)};
+NcclPlan::Member NcclPlan::ring_relay(Member from, Member to) const {
+  if (!crosses_network(from, to)) return no_id;
   const Network& network = communicator.layout.network;
   const bool must_relay = network.island_of(communicator.layout.nic_of(group.hosts[from])) !=
                           network.island_of(communicator.layout.nic_of(group.hosts[to]));
   const bool may_relay = communicator.env.pxn && (must_relay || (!group.is_mesh && communicator.env.cross_nic != 1) ||
                                                   communicator.env.cross_nic == 0);
-  if (crosses_network(from, to) && may_relay && group.local_of[to] < group.rails)
-    link.relay = group.servers[group.server_of[from]][group.local_of[to]];
-  return link;
+  return may_relay && group.local_of[to] < group.rails ? group.servers[group.server_of[from]][group.local_of[to]]
+                                                       : no_id;
 }
 
 // With Simple a chunk goes round as two slices, each of which takes two of a buffer's eight slots.
@@ -34,8 +33,10 @@ std::vector<Stage> NcclPlan::ring_stages(Member self) const {
     const CollectiveGroup::Ring& ring = group.rings[channel % communicator.rails];
     const Bytes data = steps * Bytes{divide_up(share_of(channel).count, count)};
     Stage& stage = stages[channel] = {channel, channel, laps * steps * slices, slices, is_simple ? 4 : 8};
-    stage.sources = {{ring.order[(ring.position[self] + count - 1) % count], channel}};
-    stage.sinks = {ring_link(self, ring.order[(ring.position[self] + 1) % count], channel, data)};
+    const Member previous = ring.order[(ring.position[self] + count - 1) % count],
+                 next = ring.order[(ring.position[self] + 1) % count];
+    stage.sources = {{previous, channel, {}, ring_relay(previous, self)}};
+    stage.sinks = {{next, channel, on_wire(data), ring_relay(self, next)}};
     time_stage(stage, self, data);
   }
   return stages;
@@ -51,8 +52,10 @@ std::vector<Stage> NcclPlan::chain_stages(Member self) const {
     const Bytes data = share_of(channel);
     Stage& stage = stages[channel] = {channel, channel, divide_up(data.count, choice.chunk.count)};
     if (data == 0_B) continue;
-    if (place > 0) stage.sources = {{ring.order[(head + place - 1) % count], channel}};
-    if (place + 1 < count) stage.sinks = {ring_link(self, ring.order[(head + place + 1) % count], channel, data)};
+    const Member previous = ring.order[(head + place + count - 1) % count],
+                 next = ring.order[(head + place + 1) % count];
+    if (place > 0) stage.sources = {{previous, channel, {}, ring_relay(previous, self)}};
+    if (place + 1 < count) stage.sinks = {{next, channel, on_wire(data), ring_relay(self, next)}};
     time_stage(stage, self, data);
   }
   return stages;

@@ -15,7 +15,7 @@ struct StageLink {
   CollectiveGroup::Member peer = 0;
   std::uint32_t peer_stage = 0;           // its id
   Bytes size;                             // at the sender: of all its messages, with the protocol's flags
-  CollectiveGroup::Member relay = no_id;  // at the sender: the member whose NIC it takes by PXN
+  CollectiveGroup::Member relay = no_id;  // the member whose NIC the sender takes by PXN
   Chunks chunks = every;
 
   // Its messages are as equal as whole bytes allow, with the larger ones first.
