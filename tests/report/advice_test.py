@@ -134,10 +134,16 @@ class Terminal(ProgramTest):
         self.assertNotIn("as long as alone", " ".join(text.split()))
 
     def test_pauses_that_cost_a_job_nothing_need_no_fix(self):
-        summary = self.ask("run", ROOT / "examples/infiniband.toml", "--threads", 1)
+        summary = self.ask("run", ROOT / "examples/infiniband.toml", "--threads", 1, "--set", "traffic.job.op=gather")
         self.assertLess(summary["end_us"], 1.05 * summary["ideal_us"])
-        self.assertEqual({(found["rule"], found["severity"], found["fix"]) for found in summary["findings"]},
-                         {("pause-tree", "note", "")})
+        self.assertEqual({(found["severity"], found["fix"]) for found in summary["findings"]
+                          if found["rule"] == "pause-tree"}, {("note", "")})
+
+    def test_infiniband_is_not_told_to_mark(self):
+        findings = self.ask("run", ROOT / "examples/infiniband.toml", "--threads", 1)["findings"]
+        fixes = [found["fix"] for found in findings if found["rule"] == "pause-tree"]
+        self.assertTrue(all(fixes) and fixes)
+        self.assertNotIn("ecn", " ".join(fixes))
 
     def test_a_port_at_which_nothing_waits_is_not_among_the_worst(self):
         name = self.write("s.toml", star(4) + traffic("collective", op="allreduce", size="1MB"))

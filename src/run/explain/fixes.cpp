@@ -172,6 +172,7 @@ Fixes& Fixes::mark_sooner(PortId queue) {
   if (profile == nullptr) return *this;
   const bool reacts = std::ranges::any_of(model_.fabric.nics, [](const auto& nic) { return nic->cc != "none"; });
   if (reacts && profile->ecn != EcnMode::off) return scale_marking(queue, 0.25, "slow the senders sooner");
+  if (model_.fabric.profile(queue).flow_control == FlowControl::credit) return *this;  // it has no marking to turn on
   const Bytes level = profile->pause_at.value_or(400_KB);
   std::vector<std::string> assignments = {"switch.ecn.min=" + whole_kilobytes(level / 4),
                                           "switch.ecn.max=" + whole_kilobytes(level)};
