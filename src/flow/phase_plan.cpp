@@ -32,7 +32,7 @@ class Pipeline {
     }
     find_chains(plan.least_time);
     find_fill_times();
-    plan.has_bursts = has_bursts(fluid) && (!plan.chains.empty() || is_exchange());
+    plan.has_bursts = (!plan.chains.empty() || (is_exchange() && !is_balanced(fluid))) && has_bursts(fluid);
     for (PhasePlan::Part& part : plan.parts) {
       const Flow& flow = fluid.flows[part.flow];
       const Time sending = time_of_ps(std::max(on_nic[flow.way.hops.front().link] / flow.line, part.size / part.limit));
@@ -54,12 +54,31 @@ class Pipeline {
     return std::ranges::find(edges_, edges_.front().message.to, &Pattern::Edge::from) != edges_.end();
   }
 
+  // If no link has more to carry than any NIC, an exchange's rounds keep its chunks apart.
+  bool is_balanced(const Fluid& fluid) const {
+    std::map<LinkId, double> busy_ps;
+    for (const PhasePlan::Part& part : plan_.parts) {
+      for (const Hop& hop : fluid.flows[part.flow].hops())
+        busy_ps[hop.link] += part.size / fluid.links[hop.link].capacity;
+    }
+    double busiest = 0, idlest_nic = boundless;
+    for (const auto& [link, time] : busy_ps) {
+      busiest = std::max(busiest, time);
+      if (fluid.links[link].kind == Link::Kind::nic) idlest_nic = std::min(idlest_nic, time);
+    }
+    return busiest <= 1.01 * idlest_nic;
+  }
+
+  // A tree that waits for credits also holds up its NIC's other chunks.
   bool has_bursts(const Fluid& fluid) const {
     std::map<HostId, HostId> first_sender;  // by receiver
     return std::ranges::any_of(plan_.parts, [&](const PhasePlan::Part& part) {
       const Flow& flow = fluid.flows[part.flow];
-      const auto marks = [&](const Hop& hop) { return fluid.links[hop.link].marks_from != boundless; };
-      return flow.algorithm->make && std::ranges::any_of(flow.hops(), marks) &&
+      const auto slows = [&](const Hop& hop) {
+        const Link& link = fluid.links[hop.link];
+        return (flow.algorithm->make && link.marks_from != boundless) || (link.needs_credits && !plan_.chains.empty());
+      };
+      return std::ranges::any_of(flow.hops(), slows) &&
              first_sender.try_emplace(part.opening.to, part.opening.from).first->second != part.opening.from;
     });
   }

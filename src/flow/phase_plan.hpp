@@ -29,7 +29,7 @@ struct PhasePlan {
   Time least_time;
   Bytes payload;
   std::int64_t messages = 0;
-  bool has_bursts = false;  // chunks from several hosts can meet and be marked, which even flows never are
+  bool has_bursts = false;  // chunks from several hosts can meet and be slowed, which even flows never are
   bool is_open = true;      // every part has a way
 };
 

@@ -221,8 +221,12 @@ void add_doubts(const Model& model, const Fluid& fluid, Results& results) {
     const double ranks = static_cast<double>(std::max<std::size_t>(results.traffic[entry].activity.ranks.size(), 1));
     if (uses_nccl(model.scenario) && blur.burst_ps / ranks > in_ps(results.traffic[entry].time) / 3)
       add_doubt("the trees or all-to-alls of " + model.workload[entry]->name +
-                    " flow evenly here, and their chunks would meet and be marked",
+                    " flow evenly here, and their chunks would meet, and be marked or held back",
                 results);
+    if (blur.starved_ps > share_that_matters * in_ps(results.traffic[entry].time))
+      add_doubt(
+          model.workload[entry]->name + " waits for a queue pair that DCQCN has starved, which is a matter of chance",
+          results);
     if (blur.unsure_ps * exposed_share(results.traffic[entry]) > blur_that_matters * blur.all_ps ||
         blur.most_by_pauses_ps > 2 * share_that_matters * in_ps(results.traffic[entry].time))
       add_doubt("the messages of " + model.workload[entry]->name +

@@ -177,10 +177,16 @@ TEST(Doubts, WhatItDoesNotFollowIsNamed) {
   EXPECT_EQ(doubt(by_flows(burst, {"switch.balance.mode=cell"})), "");
   EXPECT_EQ(doubt(by_flows(star(2) + flow("f", 0, 1, ten_megabytes), {"nic.cc=timely"})), "");
 
-  const std::string exchange = "server.model = 'h100'\n[topology]\nkind = 'rail'\nservers = 4\nspeed = '400G'\n" +
-                               collective("alltoall", "2GiB");
-  EXPECT_TRUE(names(by_flows(exchange), "all-to-alls"));
-  EXPECT_EQ(doubt(by_flows(exchange, {"nic.cc=none"})), "");
+  const std::string rails = "server.model = 'h100'\n[topology]\nkind = 'rail'\nservers = 4\nspeed = '400G'\n";
+  const std::string uneven = rails + collective("alltoall", "2GiB", "ranks = '0-27'");
+  EXPECT_TRUE(names(by_flows(uneven), "all-to-alls"));
+  EXPECT_EQ(doubt(by_flows(uneven, {"nic.cc=none"})), "");
+  EXPECT_EQ(doubt(by_flows(rails + collective("alltoall", "2GiB"))), "");
+  EXPECT_TRUE(names(
+      by_flows(rails + collective("allreduce", "4GiB", "algorithm = 'tree'"), {"switch.profile=infiniband"}), "trees"));
+  const std::string narrow = "server.model = 'h100'\nnic.model = 'connectx-7'\n" + leaf_spine(3, 8, 16) +
+                             collective("alltoall", "16MiB", "repeat = 2");
+  EXPECT_TRUE(names(by_flows(narrow, {"topology.speed=400G", "topology.gpus_per_server=8"}), "starved"));
 
   std::string ring = custom(
       4,

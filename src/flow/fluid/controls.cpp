@@ -82,11 +82,18 @@ void Fluid::notify(Flow& flow, Time from, Time at, int strength, double loop_sha
   flow.next_cnp = at;
 }
 
-// Those of the switch that marks it most.
-Dice Fluid::dice_of(const Flow& flow) const {
-  const Hop& hop =
-      *std::ranges::max_element(flow.hops(), {}, [&](const Hop& each) { return links[each.link].marking; });
-  return router.dice_at(links[hop.link].node, flow.request.header);
+const Link& Fluid::marking_most(const Flow& flow) const {
+  return links[std::ranges::max_element(flow.hops(), {}, [&](const Hop& hop) {
+                 return links[hop.link].marking;
+               })->link];
+}
+
+// A flow that is marked alone gets all of its receiver's CNPs, and each starts the timer for an increase anew. So it
+// sinks far below its share, and stays there until the queue is gone.
+void Fluid::note_starving(const Flow& flow, const Link& marker) {
+  constexpr double far_below = 8;
+  if (flow.is_sending() && far_below * flow.allowed * static_cast<double>(marker.crossings.size()) < marker.capacity)
+    works[flow.first].was_starved = true;
 }
 
 // The packets that have arrived in this step roll the packet engine's dice. A receiver owes a CNP for a mark inside its
@@ -102,7 +109,8 @@ void Fluid::follow_marks(Flow& flow, double packets, double marks, Time from) {
   const double chance = marks / packets / (1 + std::max(others, 0.0) * port_interval / span);
   const double last = (flow.sent - flow.queued) * flow.posted_frames / flow.posted, first = last - packets;
   const auto end = static_cast<std::int64_t>(last);
-  const Dice dice = dice_of(flow);
+  const Link& marker = marking_most(flow);
+  const Dice dice = router.dice_at(marker.node, flow.request.header);
   std::int64_t psn = 0;
   for (Time at = from;;) {
     if ((is_fast || flow.shares_cnps) && (at = std::max(at, flow.next_cnp)) >= now()) return;
@@ -115,6 +123,7 @@ void Fluid::follow_marks(Flow& flow, double packets, double marks, Time from) {
     at = std::max(at, flow.next_cnp);
     if ((flow.owes_cnp = at >= now())) return;
     notify(flow, from, at, 0, is_echoed ? 1 + wait_of_acks(flow) / flow.loop_ps : 1);
+    if (flow.shares_cnps) note_starving(flow, marker);
     ++totals.cnps;
     flow.next_cnp += is_echoed          ? time_of_ps(gap + 1)
                      : is_fast          ? flow.way.fast_cnp_interval
@@ -180,8 +189,9 @@ void Fluid::follow_acks(Flow& flow, double packets, double marks) {
     doubts.try_emplace(Doubt::waiting_acks, links[flow.way.hops.front().link].port);
   const std::int64_t acks = (flags & Packet::echo) != 0 ? count : 1;
   const double marked_share = flow.unechoed / static_cast<double>(count);
-  const std::optional<Dice> dice =
-      (flags & Packet::echo) != 0 && marked_share > 0 ? std::optional(dice_of(flow)) : std::nullopt;
+  const std::optional<Dice> dice = (flags & Packet::echo) != 0 && marked_share > 0
+                                       ? std::optional(router.dice_at(marking_most(flow).node, flow.request.header))
+                                       : std::nullopt;
   for (std::int64_t left = acks; left > 0; --left) {
     flow.acknowledged += count / acks;
     AckFacts facts{.now = now() - flow.frozen,

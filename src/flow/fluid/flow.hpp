@@ -32,6 +32,7 @@ struct Work {
   WorkId next = no_id;
   bool has_arrived = false;
   bool was_paused = false;
+  bool was_starved = false;
 
   // Its ACK waits at this link of the way back, until so many bytes have left there.
   std::uint8_t ack_hop = 0;

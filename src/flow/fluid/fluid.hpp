@@ -49,6 +49,8 @@ class Fluid {
     double all_ps = 0;
     double most_by_pauses_ps = 0;  // of one message
     double burst_ps = 0;           // in tied trees whose chunks can meet, summed over their members
+    double starved_ps = 0;         // in which some message waited for a starved queue pair
+    Time starved_until;
   };
   // What a link has carried for flows that have since closed or moved.
   struct Carried {
@@ -188,7 +190,8 @@ class Fluid {
   void set_window(Flow& flow, Bytes window) const;
   void follow_timers(Flow& flow, Time from, Time until);
   void notify(Flow& flow, Time from, Time at, int strength, double loop_share);
-  Dice dice_of(const Flow& flow) const;
+  const Link& marking_most(const Flow& flow) const;
+  void note_starving(const Flow& flow, const Link& marker);
   void follow_marks(Flow& flow, double packets, double marks, Time from);
   double wait_of_acks(const Flow& flow) const;
   void doubt_short_window(const Flow& flow);

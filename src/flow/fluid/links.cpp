@@ -41,6 +41,9 @@ LinkId Links::add(Link link, LinkId sibling) {
   if (view_ == NetworkView::real && link.kind == Link::Kind::intake &&
       !fabric_.profile(fabric_.nodes[link.node].first_port).lossless.has(link.priority))
     link.drops_from = fabric_.nic(link.node).receive_buffer / 1_B;
+  if (view_ == NetworkView::real && (link.kind == Link::Kind::nic || link.kind == Link::Kind::queue))
+    link.needs_credits = !fabric_.is_host(fabric_.peer_node(link.port)) &&
+                         fabric_.profile(fabric_.ports[link.port].peer).flow_control == FlowControl::credit;
   link.sibling = sibling == no_id ? id : std::exchange(links_[sibling].sibling, id);
   links_.push_back(std::move(link));
   return id;

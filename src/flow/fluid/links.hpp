@@ -87,6 +87,7 @@ struct Link {
   std::uint8_t tier = 0;  // a path that goes up and then down meets rising tiers
   std::uint8_t priority = 0;
   bool marks_on_enqueue = false;
+  bool needs_credits = false;  // for the next switch's buffer, as in InfiniBand
 
   double load = 0;        // the rates of the flows that are in no group
   double group_load = 0;  // and of the others, as last stepped

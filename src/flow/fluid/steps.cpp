@@ -76,12 +76,13 @@ double Fluid::offer(Flow& flow, Time from, double span) {
   return std::clamp(bytes, 0.0, flow.posted - flow.sent);
 }
 
-// A link may send what has left the next node's buffer, and half the room that is left there.
+// A link may send what has left the next node's buffer, and use the room that is left there: all of it if it has the
+// credits, and half if it waits for pauses.
 double Fluid::room_of(const Link& link, double span) const {
   const double room = link.capacity * span;
-  return link.held == 0
-             ? room
-             : std::clamp(link.drain * span + link.pause_room * std::min(span / link.pause_span, 1.0) / 2, 0.0, room);
+  if (link.held == 0) return room;
+  const double share = link.needs_credits ? 1 : std::min(span / link.pause_span, 1.0) / 2;
+  return std::clamp(link.drain * span + share * link.pause_room, 0.0, room);
 }
 
 // Strict priorities first, from the highest, and then the others by their weights.
@@ -224,9 +225,9 @@ void Fluid::watch_pauses(FlowGroup& group, double span) {
       most_paused = std::max(most_paused, paused);
       note_pause(link);
     }
-    // A short step says little about how fast the buffer drains.
+    // A short step says little about how fast the buffer drains, but credits come back as it does.
     const double drained = std::max(link.held + link.passed - held, 0.0) / span,
-                 whole = std::max(in_ps(group.step), span);
+                 whole = link.needs_credits ? span : std::max(in_ps(group.step), span);
     link.drain = link.held > 0 ? link.drain + (drained - link.drain) * std::min(2 * span / whole, 1.0) : drained;
     link.pause_span = whole;
     if ((link.held = held) > 0) link.pause_room = links.pause_level(link) - held;
@@ -236,7 +237,8 @@ void Fluid::watch_pauses(FlowGroup& group, double span) {
 
 void Fluid::note_pause(const Link& link) {
   totals.has_paused = true;
-  if (link.capacity * 2 * in_ps(fabric_.ports[link.port].delay) > link.held + link.pause_room)
+  const double unforeseen = link.capacity - (link.needs_credits ? link.drain : 0);  // the level allows for the rest
+  if (unforeseen * 2 * in_ps(fabric_.ports[link.port].delay) > link.held + link.pause_room)
     doubts.try_emplace(Doubt::long_pause_loop, link.port);
   if (!flows[link.crossings.front().flow].way.is_tiered) doubts.try_emplace(Doubt::possible_deadlock, link.port);
 }

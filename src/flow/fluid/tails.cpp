@@ -31,6 +31,7 @@ void Fluid::note_blur(const Work& work, const FlowGroup& group) {
   Blur& blur = blurs[work.notice.entry];
   blur.unsure_ps += std::max(by_pauses, std::min(group.flight_spread, age - work.size / flow.line));
   blur.most_by_pauses_ps = std::max(blur.most_by_pauses_ps, by_pauses);
+  if (work.was_starved) blur.starved_ps += std::min(age, in_ps(now() - std::exchange(blur.starved_until, now())));
 }
 
 // A last packet does not wait for the packet that each flow which ends later is still bringing. Without that, like
