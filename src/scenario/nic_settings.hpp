@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <optional>
 #include <string>
 
@@ -57,6 +58,11 @@ struct NicSettings {
 
 // The DSCP that usually stands for a priority: 26 for 3, and otherwise eight times the priority.
 constexpr int usual_dscp(int priority) { return priority == 3 ? 26 : 8 * priority; }
+
+// A sender asks for an ACK at least four times in its window, or it would stop and start.
+constexpr std::int64_t ack_every_within(std::int64_t window_packets, std::int64_t ack_every) {
+  return std::clamp<std::int64_t>(window_packets / 4, 1, ack_every);
+}
 
 NicSettings read_nic_settings(const Value& table);
 

@@ -184,9 +184,10 @@ TEST(Doubts, WhatItDoesNotFollowIsNamed) {
   EXPECT_EQ(doubt(by_flows(rails + collective("alltoall", "2GiB"))), "");
   EXPECT_TRUE(names(
       by_flows(rails + collective("allreduce", "4GiB", "algorithm = 'tree'"), {"switch.profile=infiniband"}), "trees"));
-  const std::string narrow = "server.model = 'h100'\nnic.model = 'connectx-7'\n" + leaf_spine(3, 8, 16) +
-                             collective("alltoall", "16MiB", "repeat = 2");
-  EXPECT_TRUE(names(by_flows(narrow, {"topology.speed=400G", "topology.gpus_per_server=8"}), "starved"));
+  const std::string narrow =
+      "server.model = 'h100'\nnic.model = 'connectx-7'\n[topology]\nkind = 'leaf-spine'\nleaves = 3\nspines = 8\n"
+      "hosts_per_leaf = 16\ngpus_per_server = 8\nspeed = '400G'\n";
+  EXPECT_TRUE(names(by_flows(narrow + collective("alltoall", "16MiB", "repeat = 2")), "starved"));
 
   std::string ring = custom(
       4,

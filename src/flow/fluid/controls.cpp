@@ -54,8 +54,7 @@ void Fluid::obey(Flow& flow, Time at, double loop_share) {
 void Fluid::set_window(Flow& flow, Bytes window) const {
   const NicSettings& nic = fabric_.nic(flow.request.header.src);
   const std::int64_t packets = std::max<std::int64_t>(divide_up(window.count, nic.rdma_mtu.count), 1);
-  const std::int64_t ack_every =
-      flow.algorithm->follows_acks ? 1 : std::clamp<std::int64_t>(packets / 4, 1, nic.ack_every);
+  const std::int64_t ack_every = flow.algorithm->follows_acks ? 1 : ack_every_within(packets, nic.ack_every);
   flow.window = flow.frame * static_cast<double>(packets);
   flow.window_trip_ps = flow.loop_ps + static_cast<double>(ack_every - 1) * flow.frame / flow.line;
 }

@@ -61,7 +61,7 @@ QueuePair* Nic::open(const WorkRequest& request) {
     pair.window = request.reduction_slots;
   } else if (settings_.window) {
     pair.window = std::min(divide_up(settings_.window->count, head.payload), QueuePair::most_outstanding);
-    pair.ack_every = std::clamp<std::int64_t>(pair.window / 4, 1, pair.ack_every);  // or it would stop and start
+    pair.ack_every = ack_every_within(pair.window, pair.ack_every);
   }
   pair.until_ack = pair.ack_every;
   if (algorithm.follows_acks) make_control(pair);
