@@ -72,6 +72,9 @@ CheckResult check(const Model& model, const CheckOptions& options = {});
 
 constexpr const char* idle_key_rule = "no-effect";
 
+// Such a finding is told even if it is a note, and once for each setting, by the commands that make many runs.
+inline bool is_about_a_setting(std::string_view rule) { return rule == idle_key_rule || rule == "nccl-env"; }
+
 struct FindingsBeforeRun {
   std::vector<Finding> errors;  // that are not waived
   std::vector<Finding> idle_keys;

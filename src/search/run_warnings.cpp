@@ -34,11 +34,11 @@ std::vector<std::string> RunWarnings::add(const std::string& name, const std::ve
     approximate_runs_ += static_cast<int>(run.is_approximate());
     for (const Value& item : run.summary["findings"].items()) {
       const std::string& rule = item["rule"].string();
-      const bool is_idle_key = rule == idle_key_rule;
+      const bool is_note = item["severity"].string() == "note";
       if (rule == "expect") continue;  // a missed bound is the row's note
-      if (item["severity"].string() == "note" && !is_idle_key) continue;
-      if (!is_idle_key && std::ranges::count(rules, rule) == 0) rules.push_back(rule);
-      const std::string& subject = is_idle_key ? item["message"].string() : rule;
+      if (is_note && !is_about_a_setting(rule)) continue;
+      if (!is_note && std::ranges::count(rules, rule) == 0) rules.push_back(rule);
+      const std::string& subject = is_about_a_setting(rule) ? item["message"].string() : rule;
       if (std::ranges::count(met_, subject, &Met::subject) == 0) met_.push_back({subject, name, runs_});
       Met& met = *std::ranges::find(met_, subject, &Met::subject);
       met.runs += static_cast<int>(met.last_run != runs_);

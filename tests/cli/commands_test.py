@@ -119,6 +119,12 @@ class Running(ProgramTest):
         self.assertRegex(said, r"In every run, [^:]*: switch.balance.cell_size has no effect")
         self.assertRegex(said, r"In 2 of 4 runs, as with .hpcc[^:]*: nic.dcqcn has no effect")
 
+    def test_a_sweep_names_a_variable_of_nccl_without_bearing(self):
+        name = self.write("s.toml", PLAIN + '[[traffic]]\nkind = "collective"\nop = "allreduce"\nsize = "1KB"\n')
+        printed = self.call("sweep", name, "--set", "server.model=h100", "--set", "nccl.env=NCCL_DEBUG=INFO",
+                            "--vary", "seed=1,2").stdout
+        self.assertEqual(printed.count("no bearing on the model: NCCL_DEBUG"), 1)
+
     def test_busbw_and_tune_name_a_key_without_effect(self):
         ring = self.write("s.toml", PLAIN + '[[traffic]]\nkind = "collective"\nop = "allreduce"\nsize = "1KB"\n')
         for command in (["busbw", "--to", "2KiB"], ["tune", "--budget", "40"]):

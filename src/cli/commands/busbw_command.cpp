@@ -54,8 +54,8 @@ class RowRunner {
       const bool has_finished = !test.rows[row].figures.is_null();
       std::vector<Finding> findings = results.findings;
       std::erase_if(findings, [&](const Finding& finding) {
-        const bool is_of_input = finding.rule == "nccl-env" || finding.rule == idle_key_rule;
-        return finding.rule == "expect" || (has_finished && finding.severity == Severity::note && !is_of_input);
+        return finding.rule == "expect" ||
+               (has_finished && finding.severity == Severity::note && !is_about_a_setting(finding.rule));
       });
       if (!has_finished)
         findings.push_back(
@@ -86,8 +86,8 @@ class RowRunner {
   // Most are the same at every size. Returns the new ones.
   std::vector<Finding> tell(std::vector<Finding> findings) {
     std::erase_if(findings, [&](const Finding& finding) {
-      const bool names_a_setting = finding.rule.starts_with("nccl-") || finding.rule == idle_key_rule;
-      return !told_.insert(names_a_setting ? finding.message : finding.rule).second;
+      const bool is_of_input = is_about_a_setting(finding.rule) || finding.rule == "nccl-log";
+      return !told_.insert(is_of_input ? finding.message : finding.rule).second;
     });
     warn(findings);
     return findings;
