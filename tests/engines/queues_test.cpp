@@ -53,6 +53,21 @@ TEST(FluidQueues, AnAckGoesOnWhenASlowLinkRecovers) {
   EXPECT_NEAR(300 + time_of(by_flows(toml), "f"), 1000 + (wire_us(2'000'000) - 10), 25);
 }
 
+// Two senders keep 2 MB each waiting for host 0, in one plane. An ACK for host 0 is behind them if its data took that
+// plane, since a NIC answers from the port that it was reached on.
+TEST(FluidQueues, AnAckComesBackInThePlaneOfItsData) {
+  const std::string toml = leaf_spine(1, 1, 4) + flow("f", 0, 3, 1000, "qps = 1\nstart = '1ms'") +
+                           flow("a", 1, 0, 30'000'000, "qps = 1") + flow("b", 2, 0, 30'000'000, "qps = 1");
+  int held_up = 0;
+  for (int seed = 1; seed <= 12; ++seed) {
+    const Keys keys = {"topology.planes=2", "switch.pfc.pause_at=2MB", "seed=" + std::to_string(seed)};
+    const double time = time_of(by_packets(toml, keys), "f");
+    EXPECT_NEAR(time_of(by_flows(toml, keys), "f"), time, 0.1 * time) << seed;
+    held_up += time > 0.9 * wire_us(4'000'000) ? 1 : 0;
+  }
+  EXPECT_GT(held_up, 0);
+}
+
 // In step, each round would leave the link idle for a round trip of 4 us.
 TEST(FluidQueues, LikeSendersFallOutOfStepAndFillTheirLink) {
   const std::string toml = star(8) + collective("gather", "256KiB", "repeat = 50");

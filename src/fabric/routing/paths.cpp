@@ -23,9 +23,22 @@ PortId Paths::first_port(const Routes& routes, const FlowHeader& flow) const {
 }
 
 bool Paths::trace(const FlowHeader& flow, std::vector<PortId>& ports) const {
+  const PortId port = first_port(fabric_.routes, flow);
+  return port != no_id && trace_from(port, flow, ports);
+}
+
+bool Paths::trace_back(const FlowHeader& flow, std::vector<PortId>& ports) const {
+  const FlowHeader reply{flow.dst, flow.src, flow.qp, reply_entropy(flow.entropy)};
+  const PortId in = fabric_.ports[ports.back()].peer;
+  ports.clear();
+  return first_port(fabric_.routes, reply) != no_id &&
+         trace_from(fabric_.routes.reply_port(fabric_, in, flow.src), reply, ports);
+}
+
+bool Paths::trace_from(PortId port, const FlowHeader& flow, std::vector<PortId>& ports) const {
   const Routes& routes = fabric_.routes;
   const Routes::Destination& destination = routes.destinations()[flow.dst];
-  for (PortId port = first_port(routes, flow); port != no_id;) {
+  for (;;) {
     ports.push_back(port);
     const NodeId node = fabric_.peer_node(port);
     if (node == flow.dst) return true;
@@ -40,7 +53,6 @@ bool Paths::trace(const FlowHeader& flow, std::vector<PortId>& ports) const {
       port += hops[hashes_[node].member(flow, hops.size())];
     }
   }
-  return false;
 }
 
 // Follows the starts of the first, the last but one and the last frame from hop to hop; the others are evenly spaced.
@@ -73,11 +85,8 @@ Time Paths::idle_time(const FlowHeader& flow, const FrameTrain& train, std::vect
   scratch.clear();
   if (!trace(flow, scratch)) return {};
   double total = crossing_time(scratch, train);
-  FlowHeader reply = flow;
-  std::swap(reply.src, reply.dst);
-  reply.entropy = reply_entropy(flow.entropy);
-  scratch.clear();
-  if (trace(reply, scratch)) total += crossing_time(scratch, {1, train.ack_bytes, train.ack_bytes, train.ack_bytes});
+  if (trace_back(flow, scratch))
+    total += crossing_time(scratch, {1, train.ack_bytes, train.ack_bytes, train.ack_bytes});
   return {static_cast<std::int64_t>(std::min(total, static_cast<double>(never.count)))};
 }
 

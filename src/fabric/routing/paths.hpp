@@ -28,10 +28,14 @@ class Paths {
   // Appends the egress ports from flow.src to flow.dst, and says whether it got there.
   bool trace(const FlowHeader& flow, std::vector<PortId>& ports) const;
 
+  // Replaces the ports of a flow's way there with those of its ACKs' way back, and says whether they get there.
+  bool trace_back(const FlowHeader& flow, std::vector<PortId>& ports) const;
+
   // From the first bit out until the sender has the last ACK. `scratch` spares an allocation.
   Time idle_time(const FlowHeader& flow, const FrameTrain& train, std::vector<PortId>& scratch) const;
 
  private:
+  bool trace_from(PortId port, const FlowHeader& flow, std::vector<PortId>& ports) const;
   double crossing_time(const std::vector<PortId>& ports, const FrameTrain& train) const;
 
   const Fabric& fabric_;

@@ -245,6 +245,18 @@ std::vector<PortIndex> Routes::next_hops(const Network& network, NodeId node, Ho
   return ports;
 }
 
+// Under up-down routing a switch can be reached by a host that it has no route to.
+PortId Routes::reply_port(const Network& network, PortId in, HostId to) const {
+  const Node& host = network.nodes[network.ports[in].node];
+  for (PortIndex step = 0; step < host.port_count; ++step) {
+    const PortId port = host.first_port + (in - host.first_port + step) % host.port_count;
+    if (!live_[port]) continue;
+    const NodeId peer = network.peer_node(port);
+    if (network.is_host(peer) ? peer == to : row(peer)[destinations_[to].class_id] != unreachable) return port;
+  }
+  return in;
+}
+
 std::vector<bool> live_ports(const Network& network) {
   std::vector<bool> live;
   live.reserve(network.ports.size());

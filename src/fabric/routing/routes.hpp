@@ -39,6 +39,9 @@ class Routes {
   // The ports of a switch, or of a host, that lead toward a host, in rising order; none if it cannot be reached.
   std::vector<PortIndex> next_hops(const Network& network, NodeId node, HostId destination) const;
 
+  // A host answers from the port that it was reached on, or else from the next one that leads back.
+  PortId reply_port(const Network& network, PortId in, HostId to) const;
+
   // Links from a switch to a host, the last one included, or -1.
   int distance(const Network& network, NodeId node, HostId destination) const;
 

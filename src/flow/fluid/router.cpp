@@ -102,12 +102,15 @@ PortId Router::hashed(NodeId node, const FlowHeader& header, std::span<const Por
   return first + group_hashes_.try_emplace(node, fabric_, node).first->second.choose(*routes_[node], header, members);
 }
 
-bool Router::trace(const FlowHeader& header, std::vector<PortId>& ports) {
+// The way of the ACKs for data that arrives at the port `in`.
+bool Router::trace_back(const FlowHeader& data, PortId in, std::vector<PortId>& ports) {
+  const FlowHeader reply{data.dst, data.src, data.qp, reply_entropy(data.entropy)};
   ports.clear();
-  for (NodeId node = header.src; node != header.dst; node = fabric_.peer_node(ports.back())) {
-    const std::span<const PortIndex> members = next_hops(node, header.dst);
+  for (NodeId node = reply.src; node != reply.dst; node = fabric_.peer_node(ports.back())) {
+    const std::span<const PortIndex> members = next_hops(node, reply.dst);
     if (members.empty() || ports.size() == longest_way) return false;
-    if (!live_[ports.emplace_back(hashed(node, header, members))]) return false;
+    ports.push_back(ports.empty() ? routes_[node]->reply_port(fabric_, in, reply.dst) : hashed(node, reply, members));
+    if (!live_[ports.back()]) return false;
   }
   return true;
 }
@@ -120,8 +123,7 @@ bool Router::is_usable(const Request& request, const Way& way) {
     return live_[port] &&
            std::ranges::count(next_hops(fabric_.ports[port].node, header.dst), fabric_.index_of(port)) > 0;
   };
-  return std::ranges::all_of(way.hops, leads_on) &&
-         trace({header.dst, header.src, header.qp, reply_entropy(header.entropy)}, ports_);
+  return std::ranges::all_of(way.hops, leads_on) && trace_back(header, way.back.front(), ports_);
 }
 
 // The first data toward a leaf sets the probes off, so it cannot use their answers.
@@ -351,9 +353,8 @@ void Router::find(const Request& request, Way& way) {
     way.back.assign(ports_.rbegin(), ports_.rend());
     for (PortId& port : way.back) port = fabric_.ports[port].peer;
   }
-  way.is_open =
-      way.is_open && model_.tenants.connects(header.src, header.dst) &&
-      (request.is_multipath || trace({header.dst, header.src, header.qp, reply_entropy(header.entropy)}, way.back));
+  way.is_open = way.is_open && model_.tenants.connects(header.src, header.dst) &&
+                (request.is_multipath || trace_back(header, fabric_.ports[ports_.back()].peer, way.back));
   if (!way.is_open) {
     way.hops.clear();
     way.back.clear();

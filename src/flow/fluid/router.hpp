@@ -70,7 +70,7 @@ class Router {
 
   std::span<const PortIndex> next_hops(NodeId node, HostId to);
   PortId hashed(NodeId node, const FlowHeader& header, std::span<const PortIndex> members);
-  bool trace(const FlowHeader& header, std::vector<PortId>& ports);
+  bool trace_back(const FlowHeader& data, PortId in, std::vector<PortId>& ports);
   PortId placed(NodeId node, const Request& request, std::span<const PortIndex> members, Way& way);
   PortId clustered(NodeId node, const FlowHeader& header, std::span<const PortIndex> members);
   bool has_probed(NodeId node, const Request& request);

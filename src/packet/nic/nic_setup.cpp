@@ -84,18 +84,8 @@ void Nic::move_reduction(std::uint32_t group, PortIndex index, Time ready) {
   kick(index);
 }
 
-// Under up-down routing a switch can be reached by a host that it has no route to.
 PortIndex Nic::reply_port(PortIndex in, HostId to) const {
-  if (to >= fabric_.host_count) return in;
-  const std::uint32_t destination = routes_->destinations()[to].class_id;
-  for (PortIndex step = 0; step < port_count(); ++step) {
-    const PortIndex index = (in + step) % port_count();
-    const PortId port = ports_[index].link.id();
-    if (!routes_->is_live(port)) continue;
-    const NodeId peer = fabric_.peer_node(port);
-    if (fabric_.is_host(peer) ? peer == to : routes_->row(peer)[destination] != Routes::unreachable) return index;
-  }
-  return in;
+  return to < fabric_.host_count ? fabric_.index_of(routes_->reply_port(fabric_, ports_[in].link.id(), to)) : in;
 }
 
 void Nic::on_port_changed(PortIndex index) {

@@ -228,9 +228,10 @@ Time most_occupied(const Congestion& congestion, const Trips& trips) {
 
 // A flow ends with its last ACK, which may wait behind other flows' data.
 bool waited_for_acks(const Congestion& congestion, const FlowRecord& flow) {
-  std::vector<PortId> back;
-  congestion.paths.trace({.src = flow.dst, .dst = flow.src, .entropy = flow.entropy}, back);
-  return std::ranges::any_of(back, [&](PortId port) {
+  const FlowHeader header{.src = flow.src, .dst = flow.dst, .entropy = flow.entropy};
+  std::vector<PortId> ports;
+  if (!congestion.paths.trace(header, ports) || !congestion.paths.trace_back(header, ports)) return false;
+  return std::ranges::any_of(ports, [&](PortId port) {
     const PortCounters& counters = congestion.results.ports[port];
     return wire_time(counters.peak_queued, congestion.fabric.ports[port].speed) + counters.paused > lost_time(flow) / 2;
   });
