@@ -265,7 +265,7 @@ FlowEngine::Redraws FlowEngine::affordable_draws() const {
   const Fluid::Totals& totals = fluid_.totals;
   const std::int64_t count = little_work / (events_ + totals.steps + 1);
   if (totals.cnps + totals.feedbacks == 0 && !has_placed_flows())
-    return {totals.steps > 0 && model_.workload.size() > 1 ? count / 4 : 0};
+    return {totals.steps > 0 && (model_.workload.size() > 1 || phases_.totals.may_drift) ? count / 4 : 0};
   return count >= fewest_draws ? Redraws{count} : Redraws{fewest_draws, cheap_until_};
 }
 

@@ -243,6 +243,7 @@ void Phases::learn(Call& call) {
   constexpr std::int64_t messages_to_drift = 2000;
   const bool may_drift = has_queued && !call.is_send() && call.kind->shape == Shape::messages &&
                          call.kind->period < 2 * (now() - call.began);
+  totals.may_drift = totals.may_drift || may_drift;
   const std::int64_t fewest = may_drift ? messages_to_drift / call.plan->messages : 0;
   call.kind->memo->add(call.crowding, {call.ends, call.began, settling, is_exact, fewest}, call.kind->period);
 }

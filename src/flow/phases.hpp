@@ -22,6 +22,7 @@ class Phases {
     std::int64_t replayed_collectives = 0;
     std::int64_t unfollowed_messages = 0;
     Time horizon;
+    bool may_drift = false;  // some calls could fall out of step
   };
   // A recurring message, as its host knows it.
   struct Send {

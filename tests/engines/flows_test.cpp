@@ -189,6 +189,12 @@ TEST(Doubts, WhatItDoesNotFollowIsNamed) {
       "hosts_per_leaf = 16\ngpus_per_server = 8\nspeed = '400G'\n";
   EXPECT_TRUE(names(by_flows(narrow + collective("alltoall", "16MiB", "repeat = 2")), "starved"));
 
+  // Two neighbours share each uplink. In step they leave it idle between rounds, and packets soon fall out of step.
+  EXPECT_TRUE(
+      names(by_flows(leaf_spine(2, 1, 2) + collective("reduce-scatter", "1MB", "ranks = [2, 1, 3, 0]\nrepeat = 32"),
+                     {"topology.speed=400G", "topology.uplink_cable=200m"}),
+            "a matter of chance"));
+
   std::string ring = custom(
       4,
       R"(["host0", "a"], ["host1", "b"], ["host2", "c"], ["host3", "d"], ["a", "b"], ["b", "c"], ["c", "d"], ["d", "a"])");
