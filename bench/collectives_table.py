@@ -13,8 +13,7 @@ from typing import Any
 from measure import ROOT, Nodrop, Settings, measure, parser_for, table, update_page
 
 SWEEPS: dict[str, dict[str, Any]] = tomllib.loads((ROOT / "bench/nccl_sweeps.toml").read_text())
-SHOWN = {10: "1 KiB", 14: "16 KiB", 17: "128 KiB", 20: "1 MiB", 22: "4 MiB", 25: "32 MiB", 27: "128 MiB", 30: "1 GiB",
-         33: "8 GiB"}
+SHOWN_POWERS = (10, 14, 17, 20, 22, 25, 27, 30, 33)
 H100: Settings = {"server.model": "h100", "nic.model": "connectx-7"}
 
 # DeepEP on H800s, with 7,168 values a token and 8 experts for each. By the number of GPUs: dispatch and combine.
@@ -38,20 +37,28 @@ def percent(share: float) -> str:
     return f"{share:+.0%}".replace("+0%", "0%").replace("-0%", "0%")
 
 
+def size_text(power: int) -> str:
+    return f"{2 ** (power % 10)} {'KMG'[power // 10 - 1]}iB"
+
+
+def measured_powers(sweep: dict[str, Any]) -> range:
+    return range(sweep["first"], sweep["first"] + len(sweep["time_us"]))
+
+
 def collective(op: str, size: object, **more: object) -> Settings:
     return {"kind": "collective", "op": op, "size": size, **more}
 
 
-def simulated_us(nodrop: Nodrop, sweep: dict[str, Any], powers: range, engine: str) -> list[float]:
+def simulated_us(nodrop: Nodrop, sweep: dict[str, Any], powers: range, engine: str, calls: int = 20) -> list[float]:
     nodrop.write({
         "topology": {"kind": "rail", "servers": sweep["servers"], "gpus_per_server": sweep["gpus"],
                      "speed": f"{sweep['nic_gbps']}G"},
         "server.model": sweep["server"], "nccl.env": sweep.get("env", ""),
         "nic.model": "connectx-7" if sweep["nic_gbps"] >= 400 else "connectx-6",
         "switch.profile": "infiniband" if sweep.get("infiniband") else "",
-        "traffic": [collective(sweep["op"], 0)]})
+        "traffic": [collective(sweep["op"], 0, repeat=calls)]})
     command = [nodrop.program, "busbw", "case.toml", "--json", "--threads", 1, engine,
-               "--from", 2 ** powers[0], "--to", 2 ** powers[-1], "--factor", 2 ** powers.step]
+               "--from", 2 ** powers[0], "--to", 2 ** powers[-1], "--factor", 2]
     return [row["operation_us"] for row in json.loads(measure(command, nodrop.folder).output)["rows"]]
 
 
@@ -75,7 +82,8 @@ def plot(errors: dict[str, dict[int, float]]) -> str:
         for error in (-0.5, 0, 1):
             parts.append(f'<path d="M35 {y(error)}H227" stroke="#bbb"/>'
                          f'<text x="32" y="{y(error) + 3}" text-anchor="end">{percent(error)}</text>')
-        parts += [f'<text x="{x(power)}" y="116" text-anchor="middle">{SHOWN[power]}</text>' for power in (10, 20, 30)]
+        parts += [f'<text x="{x(power)}" y="116" text-anchor="middle">{size_text(power)}</text>'
+                  for power in (10, 20, 30)]
         points = " ".join(f"{x(power)},{y(error)}" for power, error in by_power.items())
         parts.append(f'<polyline points="{points}" fill="none" stroke="#2563b0" stroke-width="1.6"/></g>')
     return "\n".join(parts) + "\n</svg>\n"
@@ -84,33 +92,38 @@ def plot(errors: dict[str, dict[int, float]]) -> str:
 def sweeps(nodrop: Nodrop) -> str:
     errors = {}
     for name, sweep in SWEEPS.items():
-        powers = range(sweep["first"], sweep["first"] + len(sweep["time_us"]))
+        powers = measured_powers(sweep)
         times = simulated_us(nodrop, sweep, powers, "--approximate")
         errors[name] = {power: ours / theirs - 1 for power, ours, theirs in zip(powers, times, sweep["time_us"])}
     (ROOT / "docs/nccl-sweeps.svg").write_text(plot(errors))
     medians = {name: statistics.median(abs(error) for error in row.values()) for name, row in errors.items()}
-    rows = [[name, f"{medians[name]:.0%}", *(percent(row[power]) if power in row else "" for power in SHOWN),
+    rows = [[name, f"{medians[name]:.0%}", *(percent(row[power]) if power in row else "" for power in SHOWN_POWERS),
              percent(row[max(row)])] for name, row in errors.items()]
     points = [abs(error) for row in errors.values() for error in row.values()]
     return (f"The median sweep is off by {statistics.median(medians.values()):.1%}, and "
             f"{sum(error <= 0.25 for error in medians.values())} of {len(medians)} are within 25%. "
             f"Of {len(points)} points, {sum(error <= 0.1 for error in points)} are within 10%.\n\n"
-            + table(["sweep", "median", *SHOWN.values(), "largest"], rows)
+            + table(["sweep", "median", *map(size_text, SHOWN_POWERS), "largest"], rows)
             + "\n![Each sweep's error by size. The band is 12%.](nccl-sweeps.svg)\n")
 
 
 def engines(nodrop: Nodrop) -> str:
-    """Up to sizes at which packets are still quick, with 21 calls of each."""
+    """At each measured size, with fewer calls at the larger ones. Of hundreds of GPUs packets do only the first."""
     rows = []
-    for name, last in {"dell-h100-2x8-allreduce": 28, "dell-h100-4x8-allreduce": 28, "vultr-b200-2x8-allgather": 28,
-                       "amd-mi355x-2x8-allreduce": 25, "amd-mi355x-2x8-alltoall": 25, "cnode-h100-10x1-allreduce": 25,
-                       "cnode-h100-10x1-sendrecv": 28, "cnode-h100-10x8-allreduce": 25,
-                       "cnode-h100-10x8-allgather": 25, "cnode-h100-10x8-alltoall": 25}.items():
-        powers = range(13, last + 1, 3)
-        flows, packets = (simulated_us(nodrop, SWEEPS[name], powers, flag) for flag in ("--approximate", "--exact"))
-        cells = [f"{ours / theirs - 1:+.1%}" for ours, theirs in zip(flows, packets)]
-        rows.append([name, *cells, *[""] * (6 - len(cells))])
-    return table(["sweep", "8 KiB", "64 KiB", "512 KiB", "4 MiB", "32 MiB", "256 MiB"], rows)
+    for name, sweep in SWEEPS.items():
+        if sweep["servers"] == 1:
+            continue
+        ranks, powers = sweep["servers"] * sweep["gpus"], measured_powers(sweep)
+        errors = {}
+        for power in powers if ranks < 200 else powers[:1]:
+            calls = 20 if ranks * 2 ** power <= 2 ** 33 else 2
+            flows, packets = (simulated_us(nodrop, sweep, range(power, power + 1), flag, calls)[0]
+                              for flag in ("--approximate", "--exact"))
+            errors[power] = flows / packets - 1
+        worst = max(errors, key=lambda power: abs(errors[power]))
+        rows.append([name, " to ".join(map(size_text, sorted({min(errors), max(errors)}))),
+                     f"{statistics.median(map(abs, errors.values())):.1%}", f"{errors[worst]:+.1%}", size_text(worst)])
+    return table(["sweep", "sizes", "median error", "worst", "at"], rows)
 
 
 def deepep(nodrop: Nodrop) -> str:
