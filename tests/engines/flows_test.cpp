@@ -174,6 +174,9 @@ TEST(Doubts, WhatItDoesNotFollowIsNamed) {
   EXPECT_TRUE(names(by_flows(burst, {"switch.balance.mode=cell", "switch.pfc.pause_at=50KB"}), "wait for credit"));
   EXPECT_TRUE(
       names(by_flows(leaf_spine(2, 2, 8) + incast(15, 4'000'000), {"switch.balance.mode=cluster"}), "is moved"));
+  const std::string wide = leaf_spine(4, 2, 2) + incast(7, 16'000'000);
+  EXPECT_TRUE(names(by_flows(wide, {"switch.balance.mode=flowlet", "nic.cc=none"}), "is moved"));
+  EXPECT_EQ(doubt(by_flows(wide, {"switch.balance.mode=flowlet", "nic.cc=none", "switch.balance.flowlet_gap=1s"})), "");
   EXPECT_EQ(doubt(by_flows(burst, {"switch.balance.mode=cell"})), "");
   EXPECT_EQ(doubt(by_flows(star(2) + flow("f", 0, 1, ten_megabytes), {"nic.cc=timely"})), "");
 

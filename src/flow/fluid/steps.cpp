@@ -240,7 +240,13 @@ void Fluid::note_pause(const Link& link) {
   const double unforeseen = link.capacity - (link.needs_credits ? link.drain : 0);  // the level allows for the rest
   if (unforeseen * 2 * in_ps(fabric_.ports[link.port].delay) > link.held + link.pause_room)
     doubts.try_emplace(Doubt::long_pause_loop, link.port);
-  if (!flows[link.crossings.front().flow].way.is_tiered) doubts.try_emplace(Doubt::possible_deadlock, link.port);
+  const Flow& flow = flows[link.crossings.front().flow];
+  if (!flow.way.is_tiered) doubts.try_emplace(Doubt::possible_deadlock, link.port);
+  // A pause that outlasts a balancer's gap starts a new flowlet, which may overtake the last.
+  if (flow.way.keeps_for != never && flow.way.placed_after == never && flow.request.is_rdma &&
+      link.held > link.drain * in_ps(flow.way.keeps_for) &&
+      fabric_.nic(flow.request.header.src).recovery == Recovery::go_back_n)
+    doubts.try_emplace(Doubt::moved_past_queue, links[flow.way.hops.front().link].port);
 }
 
 // Books what the flow has sent and what has arrived, and tells its control.
