@@ -18,10 +18,12 @@ void Phases::keep_to(const std::vector<HostId>& hosts) {
 Phases::Kind Phases::new_kind(std::uint32_t entry, const PhaseCall& phase) const {
   const auto runs = [&](HostId host) { return is_absent_.empty() || !is_absent_[host]; };
   const auto members = static_cast<std::uint32_t>(std::ranges::count_if(phase.members, runs));
+  const bool may_share = phase.uses_scale_up && fluid_.is_real() && model_.workload.size() > 1;
   return {.shape = members < phase.members.size() ? Shape::pipeline : phase.shape(),
           .entry = entry,
           .members = members,
-          .operation = phase.operation};
+          .operation = phase.operation,
+          .scale_up_users = may_share ? phase.members : std::span<const HostId>()};
 }
 
 void Phases::lay_out(Kind& kind) {
@@ -229,6 +231,7 @@ void Phases::learn(Call& call) {
     return;
   }
   if (!call.is_sample || call.has_met_stranger || call.has_failed || call.plan != call.kind->plan) return;
+  if (shared_scale_up(*call.kind, call.began) != no_id) return;
   Time settling;
   bool has_queued = false;
   for (const PhasePlan::Part& part : call.plan->parts) {
@@ -257,6 +260,8 @@ void Phases::note_bursts(const Call& call) {
 void Phases::end(std::uint32_t id) {
   note_bursts(calls_[id]);
   const Kind& kind = *calls_[id].kind;
+  if (const HostId host = shared_scale_up(kind, calls_[id].began); host != no_id && kind.shape == Shape::pipeline)
+    fluid_.doubts.try_emplace(Doubt::shared_scale_up, model_.fabric.nodes[host].first_port);
   calls_[id].ends.assign(kind.shape == Shape::pipeline ? 1 : kind.members, now() - calls_[id].began);
   if (!calls_[id].plan->parts.empty()) learn(calls_[id]);
   leave_links(id);

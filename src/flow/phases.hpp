@@ -77,10 +77,11 @@ class Phases {
     std::uint64_t operation = 0;
     Time last_began = never;
     Time period;
-    Time disturbed{-1};                // when a stranger or another job last met it
-    double uncounted = 0;              // replays that the links' counters lack
-    std::unique_ptr<Pattern> pattern;  // a collective's, from its second call on, or a pipeline's first
-    Endpoint::Posted posted;           // a send's
+    Time disturbed{-1};                      // when a stranger or another job last met it
+    double uncounted = 0;                    // replays that the links' counters lack
+    std::unique_ptr<Pattern> pattern;        // a collective's, from its second call on, or a pipeline's first
+    Endpoint::Posted posted;                 // a send's
+    std::span<const HostId> scale_up_users;  // if there is another entry that they could meet
   };
   enum class Mode : std::uint8_t { messages, flows, replay, ending };
   struct Member {
@@ -143,6 +144,7 @@ class Phases {
   bool can_replay(const Kind& kind, bool begins_now) const;
   bool has_plain_works() const { return fluid_.works.size() > own_works_; }
   bool has_stranger(LinkId link, std::uint32_t entry) const;
+  HostId shared_scale_up(const Kind& kind, Time since) const;
   void enter_links(std::uint32_t id);
   void leave_links(std::uint32_t id);
   void meet_stranger(FlowId flow);

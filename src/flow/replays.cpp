@@ -15,10 +15,18 @@ bool Phases::has_stranger(LinkId link, std::uint32_t entry) const {
          });
 }
 
+// A member whose scale-up port another entry has used since then, if any. Only messages take their turns there.
+HostId Phases::shared_scale_up(const Kind& kind, Time since) const {
+  const auto shared = std::ranges::find_if(
+      kind.scale_up_users, [&](HostId host) { return host_(host).scale_up_shared_until(kind.entry) > since; });
+  return shared == kind.scale_up_users.end() ? no_id : *shared;
+}
+
 // What is learning its time must feel its neighbours. A call whose first member is only joining is expected to be as
 // crowded as the last one was.
 bool Phases::can_replay(const Kind& kind, bool begins_now) const {
   if (kind.must_be_followed || kind.memo->is_owed_samples() || kind.memo->least_time() == never) return false;
+  if (shared_scale_up(kind, begins_now ? now() - kind.period : std::min(kind.last_began, now())) != no_id) return false;
   std::size_t meetings = 0;
   for (const LinkId link : kind.plan->links) {
     bool is_watched = has_stranger(link, kind.entry);

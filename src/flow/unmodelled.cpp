@@ -128,6 +128,8 @@ std::string text_of(Doubt doubt, const std::string& link) {
     case Doubt::many_acks: return "the ACKs of small packets take a part of " + link + " from its data";
     case Doubt::sprayed_telemetry: return "the sprayed packets of " + link + " would bring uneven telemetry";
     case Doubt::replays_share_nic: return "two jobs share " + link + ", and their calls are replayed one by one";
+    case Doubt::shared_scale_up:
+      return "two entries share the scale-up port behind " + link + ", and the calls of one take no turns there";
     case Doubt::priced_pauses: return "pauses spread among thousands of long flows, as at " + link;
   }
   return "";

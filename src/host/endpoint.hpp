@@ -37,6 +37,9 @@ class EndpointClient {
   virtual void on_wake() = 0;
   virtual void on_phase_end(std::uint32_t entry, std::uint64_t token, bool delivered) = 0;
 
+  // The end of the last turn that any other entry has taken at the host's scale-up port.
+  virtual Time scale_up_shared_until(std::uint32_t entry) const = 0;
+
  protected:
   ~EndpointClient() = default;
 };

@@ -90,7 +90,7 @@ class Host final : public EndpointClient, private HostServices {
   void send(const Message& message) override;
   void wake_at(Time time, std::uint64_t token) override;
   void signal(HostId to, Time delay, std::uint64_t tag, std::int64_t value) override;
-  ScaleUpPort& scale_up_port() override { return scale_up_port_; }
+  ScaleUpPort& scale_up_port() override { return scale_up_port_.for_entry(entry_); }
   Time& drives_free_at() override { return drives_free_at_; }
   void reduce(std::uint32_t group, Bytes size, int priority, std::uint64_t token) override;
   bool join(const PhaseCall& call, std::uint64_t token) override { return endpoint_.join(entry_, call, token); }
@@ -102,6 +102,7 @@ class Host final : public EndpointClient, private HostServices {
   void on_signal(HostId from, const Notice& notice) override;
   void on_wake() override;
   void on_phase_end(std::uint32_t entry, std::uint64_t token, bool delivered) override;
+  Time scale_up_shared_until(std::uint32_t entry) const override { return scale_up_port_.used_by_others_until(entry); }
 
   Program* find(std::uint32_t entry);
   Application* enter(std::uint32_t entry);

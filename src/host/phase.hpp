@@ -48,7 +48,8 @@ class PhaseCall {
   std::uint64_t kind = 0;       // the same for calls that move the same data between the same hosts
   std::uint64_t number = 0;     // the same on every member, and for no other call of the entry
   std::uint32_t member = 0;
-  std::span<const HostId> members;
+  std::span<const HostId> members;  // as long-lived as the entry
+  bool uses_scale_up = false;
 
  protected:
   ~PhaseCall() = default;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <vector>
 
@@ -25,6 +26,17 @@ class ScaleUpPort {
     return take(links_free_[peer], now, duration);
   }
 
+  // The turns that follow are this traffic entry's.
+  ScaleUpPort& for_entry(std::uint32_t entry) {
+    others_until_ = used_by_others_until(entry);
+    entry_ = entry;
+    return *this;
+  }
+
+  Time used_by_others_until(std::uint32_t entry) const {
+    return entry == entry_ ? others_until_ : std::max(egress_free_, ingress_free_);
+  }
+
  private:
   static Turn take(Time& free, Time now, Time duration) {
     const Time begins = now > free ? now : free;
@@ -34,6 +46,8 @@ class ScaleUpPort {
 
   Time egress_free_, ingress_free_;
   std::vector<Time> links_free_;
+  std::uint32_t entry_ = 0;
+  Time others_until_;
 };
 
 }  // namespace nodrop

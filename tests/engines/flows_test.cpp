@@ -187,6 +187,9 @@ TEST(Doubts, WhatItDoesNotFollowIsNamed) {
   EXPECT_EQ(doubt(by_flows(rails + collective("alltoall", "2GiB"))), "");
   EXPECT_TRUE(names(
       by_flows(rails + collective("allreduce", "4GiB", "algorithm = 'tree'"), {"switch.profile=infiniband"}), "trees"));
+  const std::string beside = rails + collective("allreduce", "4GiB", "algorithm = 'ring'") +
+                             "[[traffic]]\nname = 'b'\nkind = 'collective'\nop = 'allgather'\nsize = '1GiB'\n";
+  EXPECT_TRUE(names(by_flows(beside + "ranks = '0-7'\n"), "scale-up port"));
   const std::string narrow =
       "server.model = 'h100'\nnic.model = 'connectx-7'\n[topology]\nkind = 'leaf-spine'\nleaves = 3\nspines = 8\n"
       "hosts_per_leaf = 16\ngpus_per_server = 8\nspeed = '400G'\n";

@@ -131,6 +131,21 @@ TEST(Replays, NothingIsLearntWhileAStrangersQueueDrains) {
   EXPECT_NEAR(figure(by_flows(toml), "end_us") / figure(by_packets(toml), "end_us"), 1, 0.03);
 }
 
+// The first calls each wait for a message of 4 MB at the scale-up port of host 1, and the other 595 for nothing. Or
+// those messages come later, and the calls are being replayed by then.
+TEST(Replays, NothingIsLearntOrReplayedWhileAScaleUpPortIsShared) {
+  const std::string job = star(4) + collective("allreduce", "128KB", "ranks = [1, 2]\nrepeat = 600") +
+                          "[[traffic]]\nname = 'b'\nkind = 'collective'\nop = 'gather'\nranks = [0, 1, 3]\n";
+  for (const std::string visitor : {"size = '12MB'\nrepeat = 5\n", "size = '12MB'\nrepeat = 50\nstart = '300us'\n"}) {
+    for (const char* model : {"server.model=", "server.model=h100"}) {
+      const Keys keys = {"topology.gpus_per_server=4", model};
+      const Value flows = by_flows(job + visitor, keys);
+      EXPECT_NEAR(figure(flows, "end_us") / figure(by_packets(job + visitor, keys), "end_us"), 1, 0.03)
+          << visitor << model;
+    }
+  }
+}
+
 // Neither a job that has left, nor the cuts that an incast has brought, may set the pace of the calls that follow.
 TEST(Replays, WhatHasPassedIsNotReplayed) {
   const Keys keys = {"nic.cc=dcqcn", "switch.ecn.min=200KB", "switch.ecn.max=200KB"};  // which leaves out chance

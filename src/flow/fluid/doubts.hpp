@@ -19,6 +19,7 @@ enum class Doubt : std::uint8_t {
   needless_timeouts,
   priced_pauses,
   replays_share_nic,
+  shared_scale_up,
   short_window,
   sprayed_telemetry,
   waiting_acks,

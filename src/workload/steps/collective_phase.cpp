@@ -170,6 +170,7 @@ CollectivePhase::CollectivePhase(const Job& job, const CollectiveOrder& order, C
   number = order.number;
   member = self;
   members = group_.hosts;
+  uses_scale_up = group_.servers.size() < members.size();
 }
 
 bool CollectivePhase::is_isolated() const {

@@ -14,6 +14,7 @@ NcclPhase::NcclPhase(const Job& job, const CollectiveOrder& order, const NcclPla
   number = order.number;
   member = self;
   members = plan.group.hosts;
+  uses_scale_up = plan.group.servers.size() < members.size();
 }
 
 // Messages are more exact than an even flow, so they are followed while they are few.
