@@ -74,6 +74,16 @@ std::string pipeline_job(const std::string& more) {
          more;
 }
 
+// Between two racks the reduction in the switches sets the pace, and its last round still has to pass the NICs.
+TEST(Patterns, AnNvlsTreeEndsWhenItsLastChannelDoes) {
+  const std::string toml =
+      "server.model = 'gb200-nvl72'\nnic.model = 'connectx-7'\nswitch.profile = 'infiniband'\n[topology]\nkind = "
+      "'rail'\n"
+      "servers = 36\ngpus_per_server = 4\nspeed = '400G'\n" +
+      collective("allreduce", "1GiB");
+  EXPECT_NEAR(figure(by_flows(toml), "end_us") / figure(by_packets(toml), "end_us"), 1, 0.03);
+}
+
 // The pipeline through the slow link must not take the times of the others.
 TEST(Replays, SendsLearnOnlyFromThoseThatAreAlike) {
   const std::string toml = star(8) + pipeline_job("qps = 4\npp_overlap = false\noverlap = false\niterations = 3\n") +

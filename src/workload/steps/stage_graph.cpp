@@ -42,6 +42,7 @@ class StageGraph {
 
   struct Use {
     Time all, longest;
+    Time round;  // one message of each stream
   };
   struct PortLoad {
     Bytes out, in;
@@ -78,9 +79,12 @@ class StageGraph {
     }
     for (const Arc& arc : arcs_) note_window(arc, vertices_[arc.to].step);
     Time with_network = windows_;
+    Time stagger;  // one reduction in the switches feeds all channels at once, and they take turns at the NIC
     uses_.for_each([&](std::uint64_t key, const Use& use) {
       Time& rest = key % 8 < nic_out ? rest_ : with_network;
       rest = std::max(rest, use.all - use.longest);
+      if (key % 8 == nic_out && plan_.choice.algorithm == NcclAlgorithm::nvls_tree)
+        stagger = std::max(stagger, use.round - use.longest);
     });
     pattern_.least_time += rest_;
     if (!plan_.is_point_to_point()) {
@@ -88,7 +92,7 @@ class StageGraph {
       if (laps_.empty()) follow_first_chunk();
       if (priority_) tie_edges();
     }
-    Time time = std::max(fill_ + std::max(rest_, with_network), near_);
+    Time time = std::max(fill_ + std::max(rest_ + stagger, with_network), near_);
     for (const Lap& lap : laps_)
       time = std::max(
           time, lap.time.scaled(static_cast<double>(lap.chunks) / static_cast<double>(lap.in_flight)) + last_steps_);
@@ -100,6 +104,7 @@ class StageGraph {
     Use& use = uses_[owner << 3 | part];
     use.all = std::min(use.all + all, never);
     use.longest = std::max(use.longest, all / messages);
+    use.round += all / messages;
     return all / messages;
   }
 
