@@ -81,7 +81,7 @@ def errors_table(nodrop: Nodrop, scenario_of: Callable[[int], Settings], seed: i
 
 def main() -> None:
     parser = parser_for(__doc__)
-    parser.add_argument("--first", type=int, default=60000, help="seeds below 60000 were used to shape the engine")
+    parser.add_argument("--first", type=int, default=70000, help="seeds below 70000 were used to shape the engine")
     parser.add_argument("--count", type=int, default=3000)
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
