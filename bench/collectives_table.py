@@ -122,7 +122,8 @@ def engines(nodrop: Nodrop) -> str:
             errors[power] = flows / packets - 1
         worst = max(errors, key=lambda power: abs(errors[power]))
         rows.append([name, " to ".join(map(size_text, sorted({min(errors), max(errors)}))),
-                     f"{statistics.median(map(abs, errors.values())):.1%}", f"{errors[worst]:+.1%}", size_text(worst)])
+                     f"{statistics.median(abs(error) for error in errors.values()):.1%}",
+                     f"{errors[worst]:+.1%}", size_text(worst)])
     return table(["sweep", "sizes", "median error", "worst", "at"], rows)
 
 
