@@ -51,7 +51,8 @@ class Pipeline {
 
   // In a gather even flows overload the root too, and are marked as its chunks would be.
   bool is_exchange() const {
-    return std::ranges::find(edges_, edges_.front().message.to, &Pattern::Edge::from) != edges_.end();
+    return !edges_.empty() &&
+           std::ranges::find(edges_, edges_.front().message.to, &Pattern::Edge::from) != edges_.end();
   }
 
   // If no link has more to carry than any NIC, an exchange's rounds keep its chunks apart.
