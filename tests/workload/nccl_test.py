@@ -1,6 +1,7 @@
 """Collectives with a server model."""
 
 import csv
+import tomllib
 import unittest
 
 from program import ProgramTest
@@ -73,6 +74,22 @@ class NcclTest(ProgramTest):
             flows = self.flows("ranks=1-15", "algorithm=ring", "size=1MiB", "server.model=" + model)
             rails = {tuple(int(flow[end].removeprefix("host")) % 8 for end in ("src", "dst")) for flow in flows}
             self.assertEqual(rails, {(rail, rail) for rail in range(1, 8)})
+
+    def test_placement_orders_the_servers_of_a_ring(self):
+        def successors(placement):
+            flows = self.flows("topology.servers=8", "nccl.env=NCCL_ALGO=Ring", "size=1MiB", "placement=" + placement)
+            return {tuple(int(flow[end].removeprefix("host")) // 8 for end in ("src", "dst")) for flow in flows}
+
+        packed, scattered = successors("packed"), successors("scattered")
+        self.assertEqual(packed, {(server, (server + 1) % 8) for server in range(8)})
+        self.assertNotEqual(scattered, packed)
+        self.assertEqual([sorted(ends) for ends in zip(*scattered)], [list(range(8))] * 2)
+
+    def test_init_and_design_set_a_model(self):
+        for command in (["init"], ["design", "--gpus", 256]):
+            self.call(*command, "-o", command[0] + ".toml")
+            scenario = tomllib.loads((self.folder / (command[0] + ".toml")).read_text())
+            self.assertEqual(scenario["server"]["model"], "h100", command)
 
     def test_only_members_relay(self):
         for keys in (["ranks=0,14"], ["ranks=0-8", "op=alltoall"]):
